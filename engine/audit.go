@@ -1,0 +1,127 @@
+package engine
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"pact/engine/wire"
+)
+
+// Audit checks a history with no server: it verifies every signature, replays
+// each input under the rules, and demands the same entries and the same head.
+// It returns the pact that the history leads to.
+func Audit(history History) (*Pact, error) {
+	p, err := Replay(history.Entries)
+	switch {
+	case err != nil:
+		return nil, err
+	case p.Head != history.Head:
+		return nil, errors.New("the head is not the hash of the last entry: entries are missing")
+	case !wire.Verify(p.Evaluator.Pubkey, wire.HeadDigest(p.ID.String(), p.Head), history.Sig):
+		return nil, errors.New("the head is not signed by the evaluator key that the pact pinned")
+	}
+	return p, nil
+}
+
+// Replay is Audit without the signature over the head.
+func Replay(entries []jsontext.Value) (*Pact, error) {
+	if len(entries) == 0 {
+		return nil, errors.New("the history has no entries")
+	}
+	var p *Pact
+	for i, raw := range entries {
+		var err error
+		if p, err = replayEntry(p, raw); err != nil {
+			return nil, fmt.Errorf("entry %d: %w", i, err)
+		}
+	}
+	return p, nil
+}
+
+func replayEntry(p *Pact, raw jsontext.Value) (*Pact, error) {
+	var entry Entry
+	if err := wire.Decode(raw, "", &entry); err != nil {
+		return nil, err
+	}
+	s := step{now: entry.At}
+	if p != nil {
+		if entry.At < p.Memory.LastAt {
+			return nil, errors.New("its time is before that of the entry before it")
+		}
+		s.Pact = p.clone()
+	}
+	// A due deadline comes before anything else, whatever the entry claims.
+	if p != nil && s.due() {
+		s.passDeadline()
+	} else {
+		input, err := inputOf(p, entry)
+		if err != nil {
+			return nil, err
+		}
+		if err := s.take(input); err != nil {
+			return nil, fmt.Errorf("the rules refuse it: %w", err)
+		}
+	}
+	claimed, err := wire.Canonical(raw)
+	if err != nil {
+		return nil, err
+	}
+	if len(s.entries) != 1 || !bytes.Equal(s.entries[0], claimed) {
+		return nil, errors.New("it is not the entry that the rules give here: the hash chain or the order of events was altered")
+	}
+	return s.Pact, checkBooks(p, s.Pact, s.postings)
+}
+
+// inputOf rebuilds an entry's input, and checks its signatures.
+func inputOf(p *Pact, entry Entry) (Input, error) {
+	if p == nil {
+		return firstInput(entry)
+	}
+	var kind struct {
+		Action wire.Action `json:"action"`
+		fact
+	}
+	if err := wire.DecodeKnown(entry.Input, "input", &kind); err != nil {
+		return nil, err
+	}
+	switch {
+	case kind.Fact == factPaymentConfirmed:
+		return PaymentConfirmed{Party: kind.Party, Reference: kind.Reference}, nil
+	case kind.Fact == factPaymentFailed:
+		return PaymentFailed{Party: kind.Party}, nil
+	case kind.Fact == factPayouts:
+		return kind.Payouts, nil
+	case kind.Fact != "":
+		return nil, fmt.Errorf("the fact %q cannot occur at this time", kind.Fact)
+	case kind.Action == wire.ActionPut:
+		var u uploadEntry
+		if err := wire.Decode(entry.Input, "input", &u); err != nil {
+			return nil, err
+		}
+		return u.Upload, wire.CheckSignature(wire.Verify, "sig", u.Signer, wire.PutDigest(p.ID.String(), u.Hash, u.IssuedAt), u.Sig)
+	}
+	envelope, err := wire.OpenCall(entry.Input, kind.Action, p.ID.String(), wire.Verify)
+	if err != nil {
+		return nil, err
+	}
+	input, err := ParseCall(envelope, wire.Verify)
+	if fund, ok := input.(Fund); ok {
+		fund.Payment = &Payment{} // its outcome is a later entry
+		return fund, err
+	}
+	return input, err
+}
+
+func firstInput(entry Entry) (Input, error) {
+	if entry.Pinned == nil {
+		return nil, errors.New("it does not say what the server pinned")
+	}
+	envelope, err := wire.OpenCall(entry.Input, wire.ActionCreate, "", wire.Verify)
+	if err != nil {
+		return nil, err
+	}
+	return parseCreate(envelope, *entry.Pinned)
+}

@@ -1,0 +1,101 @@
+package engine
+
+import (
+	"encoding/binary"
+	"fmt"
+	"slices"
+
+	"pact/engine/ledger"
+	"pact/engine/money"
+	"pact/engine/wire"
+)
+
+// PayoutStatus says where a payout's money is.
+type PayoutStatus string
+
+// The statuses.
+const (
+	Pending  PayoutStatus = "pending"
+	Blocked  PayoutStatus = "blocked" // still owed, but the rail cannot send it now
+	Paid     PayoutStatus = "paid"
+	Diverted PayoutStatus = "diverted" // it left the escrow but went elsewhere, and is never sent again
+)
+
+// Owed reports whether the money is still with the server.
+func (s PayoutStatus) Owed() bool { return s == Pending || s == Blocked }
+
+// Payout is money that a pact has released to one recipient.
+type Payout struct {
+	SettlementID wire.SettlementID `json:"settlementId"`
+	Party        wire.PartyID      `json:"party"`
+	Amount       money.Amount      `json:"amount"`
+	Status       PayoutStatus      `json:"status"`
+	Reference    string            `json:"reference,omitzero"`
+	Reason       string            `json:"reason,omitzero"`
+}
+
+// PendingPayouts returns the payouts that the rail should send.
+func (p *Pact) PendingPayouts() []Payout {
+	return slices.DeleteFunc(slices.Clone(p.Payouts), func(payout Payout) bool { return payout.Status != Pending })
+}
+
+func (s *step) refund(party wire.PartyID, amount money.Amount) {
+	s.post(ledger.Refund, party, amount, "")
+	s.owe(party, amount)
+}
+
+// owe adds a payout for the history entry that was just recorded.
+func (s *step) owe(party wire.PartyID, amount money.Amount) {
+	if amount == 0 {
+		return
+	}
+	id := wire.Sum(append(binary.BigEndian.AppendUint64(s.ID[:], s.Version-1), party...))
+	s.Payouts = append(s.Payouts, Payout{SettlementID: wire.SettlementID(id[:]), Party: party, Amount: amount, Status: Pending})
+	if s.Memory.OwedSince == 0 {
+		s.Memory.OwedSince = s.now
+	}
+}
+
+// PayoutReport is the rail's word on one payout.
+type PayoutReport struct {
+	SettlementID wire.SettlementID `json:"settlementId"`
+	Status       PayoutStatus      `json:"status"`
+	Reference    string            `json:"reference,omitzero"`
+	Reason       string            `json:"reason,omitzero"`
+}
+
+// PayoutReports moves payouts on. A report on money that has already left is
+// ignored, so a rail may repeat itself.
+type PayoutReports []PayoutReport
+
+func (reports PayoutReports) apply(s *step) error {
+	positions := make([]int, len(reports))
+	for i, report := range reports {
+		positions[i] = slices.IndexFunc(s.Payouts, func(p Payout) bool { return p.SettlementID == report.SettlementID })
+		if positions[i] < 0 || !slices.Contains([]PayoutStatus{Pending, Blocked, Paid, Diverted}, report.Status) {
+			return fmt.Errorf("pact %s has no payout %s that can become %q", s.ID, report.SettlementID, report.Status)
+		}
+	}
+	var news PayoutReports
+	for i, report := range reports {
+		payout := &s.Payouts[positions[i]]
+		if !payout.Status.Owed() || payout.Status == report.Status {
+			continue
+		}
+		news = append(news, report)
+		payout.Status, payout.Reference, payout.Reason = report.Status, report.Reference, report.Reason
+		if !payout.Status.Owed() {
+			s.post(ledger.Payout, payout.Party, payout.Amount, payout.Reference)
+		}
+	}
+	if len(news) == 0 {
+		return nil
+	}
+	s.recordFact(fact{Fact: factPayouts, Payouts: news})
+	if !slices.ContainsFunc(s.Payouts, func(p Payout) bool { return p.Status == Pending }) {
+		s.Memory.OwedSince = 0
+	} else if s.Memory.OwedSince == 0 {
+		s.Memory.OwedSince = s.now
+	}
+	return nil
+}
