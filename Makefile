@@ -1,0 +1,39 @@
+# Every target does its own set-up. All need Go; `test` also needs a C compiler
+# for the race detector, and `bench` needs Node.js 20 or later for the baseline.
+
+DATA        ?= ./pact-data
+LISTEN      ?= 127.0.0.1:8402
+BENCH_FLAGS ?=
+VERSION     ?= $(shell git describe --tags --always --dirty 2>/dev/null)
+
+LINTER_VERSION := v2.15.0
+LINTER         := bin/golangci-lint-$(LINTER_VERSION)/golangci-lint
+BASELINE       := loadtest/baseline
+
+.PHONY: build run test lint bench
+
+build:
+	CGO_ENABLED=0 go build $(if $(VERSION),-ldflags '-X pact/httpd.Version=$(VERSION)') -o bin/pact ./cmd/pact
+
+run: build
+	test -f "$(DATA)/pact.env" || bin/pact setup --data "$(DATA)"
+	bin/pact serve --data "$(DATA)" --listen "$(LISTEN)"
+
+# Never from the cache, which cannot see that the crash test builds the binary.
+test:
+	go test -race -count=1 ./...
+
+lint: $(LINTER)
+	go vet ./...
+	$(LINTER) run ./...
+
+# The data folders go under bin/, because /tmp is often in memory, where a sync costs nothing.
+bench: build $(BASELINE)/node_modules/.installed
+	TMPDIR="$(CURDIR)/bin" bin/pact load bench --baseline $(BASELINE) $(BENCH_FLAGS)
+
+$(LINTER):
+	GOBIN="$(CURDIR)/$(@D)" go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINTER_VERSION)
+
+$(BASELINE)/node_modules/.installed: $(BASELINE)/package.json
+	cd $(BASELINE) && npm install --no-package-lock --no-audit --no-fund
+	touch $@
