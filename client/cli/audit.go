@@ -1,0 +1,59 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+
+	"pact/engine"
+	"pact/engine/wire"
+)
+
+type auditCmd struct {
+	Source string `arg:"" name:"id-or-file" help:"A pact's id, or a file from 'pact history' (- for stdin), which needs no server."`
+}
+
+type auditReport struct {
+	OK            bool            `json:"ok"`
+	PactID        wire.PactID     `json:"pactId"`
+	State         engine.State    `json:"state"`
+	Reason        engine.Reason   `json:"reason,omitzero"`
+	Entries       uint64          `json:"entries"`
+	Head          wire.Digest     `json:"head"`
+	Evaluator     wire.PartyID    `json:"evaluator"` // the key that vouches for the head
+	MatchesServer bool            `json:"matchesServer,omitzero"`
+	Payouts       []engine.Payout `json:"payouts"`
+}
+
+func (cmd *auditCmd) Run(ctx context.Context, s *Session) error {
+	var id wire.PactID
+	online := id.UnmarshalText([]byte(cmd.Source)) == nil
+	audit := func() (*engine.Pact, error) { return s.auditFile(ctx, cmd.Source) }
+	if online {
+		audit = func() (*engine.Pact, error) { return s.auditServer(ctx, id) }
+	}
+	p, err := audit()
+	if err != nil {
+		return fmt.Errorf("the audit failed: %w", err)
+	}
+	return s.Print(auditReport{true, p.ID, p.State, p.Settlement.Reason, p.Version, p.Head, p.Evaluator.Pubkey, online, p.Payouts})
+}
+
+func (s *Session) auditFile(ctx context.Context, path string) (*engine.Pact, error) {
+	raw, err := s.readJSON(ctx, "the history", path)
+	if err != nil {
+		return nil, err
+	}
+	var history engine.History
+	if err := wire.Decode(raw, "", &history); err != nil {
+		return nil, fmt.Errorf("%s is not what `pact history` prints: %w", path, err)
+	}
+	return engine.Audit(history)
+}
+
+func (s *Session) auditServer(ctx context.Context, id wire.PactID) (*engine.Pact, error) {
+	c, err := s.Reader()
+	if err != nil {
+		return nil, err
+	}
+	return c.Audit(ctx, id)
+}
