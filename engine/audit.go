@@ -89,9 +89,9 @@ func inputOf(p *Pact, entry Entry) (Input, error) {
 	}
 	switch {
 	case kind.Fact == factPaymentConfirmed:
-		return PaymentConfirmed{Party: kind.Party, Reference: kind.Reference}, nil
+		return PaymentConfirmed{Party: kind.Party, Attempt: kind.Attempt, Reference: kind.Reference}, nil
 	case kind.Fact == factPaymentFailed:
-		return PaymentFailed{Party: kind.Party}, nil
+		return PaymentFailed{Party: kind.Party, Attempt: kind.Attempt}, nil
 	case kind.Fact == factPayouts:
 		return kind.Payouts, nil
 	case kind.Fact != "":

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -21,6 +22,7 @@ type Funder struct {
 
 // Attempt is a payment whose outcome is not known yet.
 type Attempt struct {
+	Seq     uint64       `json:"seq"` // the history entry that made the reservation
 	Call    wire.Digest  `json:"call"`
 	Deposit money.Amount `json:"deposit"`
 	Bond    money.Amount `json:"bond"`
@@ -76,10 +78,10 @@ func ParseFund(envelope *wire.SignedCall) (Fund, error) {
 func (f Fund) apply(s *step) error {
 	place, funder := s.placeFor(f.Signer), s.funder(f.Signer)
 	switch {
+	case funder.Attempt != nil: // first, since an attempt outlives a place that activation drops
+		return refusal.New(refusal.PaymentPending, "an earlier payment by this party is still being confirmed; do not pay again")
 	case place.Party == "":
 		return forbidden(f.Signer, "the signer is not a party of this pact, and it has no open slots")
-	case funder.Attempt != nil:
-		return refusal.New(refusal.PaymentPending, "an earlier payment by this party is still being confirmed; do not pay again")
 	case place.Confirmed && !s.State.Ended() && place.Stake() == 0:
 		return nil
 	case place.Confirmed && !s.State.Ended():
@@ -104,13 +106,13 @@ func (f Fund) apply(s *step) error {
 		return nil
 	}
 	s.Party(f.Signer).Reserved = true
-	funder.Attempt = &Attempt{Call: f.Digest(), Deposit: place.Deposit.Amount, Bond: place.Bond.Amount, Since: s.now}
+	funder.Attempt = &Attempt{Seq: s.Version, Call: f.Digest(), Deposit: place.Deposit.Amount, Bond: place.Bond.Amount, Since: s.now}
 	s.setFunder(funder)
 	s.record(f.Canonical(), nil)
 	if f.Payment.Reference == "" {
 		return nil
 	}
-	return PaymentConfirmed{Party: f.Signer, Reference: f.Payment.Reference}.apply(s)
+	return PaymentConfirmed{Party: f.Signer, Attempt: funder.Attempt.Seq, Reference: f.Payment.Reference}.apply(s)
 }
 
 // placeFor returns the place that id has, or would get in an open slot, or else the zero Party.
@@ -188,20 +190,33 @@ func (s *step) vacate(id wire.PartyID) {
 	party.Confirmed, party.Reserved, party.PaidPot, party.PaidBond = false, false, 0, 0
 }
 
-// PaymentConfirmed is the rail's word that a party's open attempt has been paid.
+// openAttempt returns the party's attempt with that Seq, or nil if it is resolved.
+// A rail may repeat itself, and its word on one attempt must never decide the party's next.
+func (f Funder) openAttempt(seq uint64) (*Attempt, error) {
+	if seq == 0 {
+		return nil, errors.New("a report on a payment must set Attempt to the Seq of the attempt that it decides")
+	}
+	if f.Attempt == nil || f.Attempt.Seq != seq {
+		return nil, nil
+	}
+	return f.Attempt, nil
+}
+
+// PaymentConfirmed is the rail's word that an attempt has been paid.
 type PaymentConfirmed struct {
 	Party     wire.PartyID
+	Attempt   uint64 // its Seq
 	Reference string
 }
 
 func (c PaymentConfirmed) apply(s *step) error {
 	funder := s.funder(c.Party)
-	attempt := funder.Attempt
+	attempt, err := funder.openAttempt(c.Attempt)
 	if attempt == nil {
-		return nil
+		return err
 	}
 	s.remember(idOf(c.Party, attempt.Call))
-	s.recordFact(fact{Fact: factPaymentConfirmed, Party: c.Party, Reference: c.Reference})
+	s.recordFact(fact{Fact: factPaymentConfirmed, Party: c.Party, Attempt: c.Attempt, Reference: c.Reference})
 	s.post(ledger.Deposit, c.Party, attempt.Deposit, c.Reference)
 	s.post(ledger.Bond, c.Party, attempt.Bond, c.Reference)
 	if s.State == Created {
@@ -216,17 +231,20 @@ func (c PaymentConfirmed) apply(s *step) error {
 	return nil
 }
 
-// PaymentFailed is the rail's word that a party's open attempt can never be paid.
-type PaymentFailed struct{ Party wire.PartyID }
+// PaymentFailed is the rail's word that an attempt can never be paid.
+type PaymentFailed struct {
+	Party   wire.PartyID
+	Attempt uint64 // its Seq
+}
 
 func (f PaymentFailed) apply(s *step) error {
 	funder := s.funder(f.Party)
-	if funder.Attempt == nil {
-		return nil
+	if attempt, err := funder.openAttempt(f.Attempt); attempt == nil {
+		return err
 	}
 	funder.Attempt = nil
 	s.setFunder(funder)
-	s.recordFact(fact{Fact: factPaymentFailed, Party: f.Party})
+	s.recordFact(fact{Fact: factPaymentFailed, Party: f.Party, Attempt: f.Attempt})
 	if s.State == Created {
 		s.vacate(f.Party)
 	}

@@ -25,7 +25,11 @@ func (p *Pact) needState(verb string, allowed ...State) error {
 	if p.State.Ended() {
 		return p.conflict("cannot %s: the pact has ended as %s (%s)", verb, p.State, endingCauses[p.Settlement.Reason])
 	}
-	return p.conflict("cannot %s while the pact is %s; it must be %s", verb, p.State, allowed[0])
+	names := make([]string, len(allowed))
+	for i, state := range allowed {
+		names[i] = string(state)
+	}
+	return p.conflict("cannot %s while the pact is %s; it must be %s", verb, p.State, strings.Join(names, " or "))
 }
 
 var endingCauses = map[Reason]string{

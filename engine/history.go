@@ -39,6 +39,7 @@ const (
 
 // fact is an input that the server observed and no party signed.
 type fact struct {
+	Attempt   uint64        `json:"attempt,omitzero"`
 	Deadline  DeadlineName  `json:"deadline,omitzero"`
 	Fact      factKind      `json:"fact"`
 	Party     wire.PartyID  `json:"party,omitzero"`

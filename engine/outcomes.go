@@ -42,8 +42,6 @@ func (p *Pact) Outlook(id wire.PartyID) (Outlook, error) {
 	if p.Proposal != nil {
 		least = p.splitPot(p.Proposal.Distribution)[p.position(id)]
 		most = least
-	} else if len(p.Parties)+p.OpenSlots.Count == 1 || p.State == Active && len(p.Parties) == 1 {
-		least = pot
 	}
 
 	if p.State == Created {
@@ -54,6 +52,12 @@ func (p *Pact) Outlook(id wire.PartyID) (Outlook, error) {
 	}
 	if p.State != Disputed {
 		refunded(ReasonMutual)
+	}
+	if p.places() == 1 { // there is no one to object, so a proposal settles at once
+		add(Settled, ReasonCosigned, "", pot+bond, pot+bond)
+		return outlook, nil
+	}
+	if p.State != Disputed {
 		add(Settled, ReasonCosigned, "", least+bond, most+bond)
 		add(Settled, ReasonSilence, "", least+bond, most+bond)
 	}
@@ -71,6 +75,14 @@ func (p *Pact) Outlook(id wire.PartyID) (Outlook, error) {
 		refunded(ReasonNoVerdict)
 	}
 	return outlook, nil
+}
+
+// places is the most parties that the pact can still have.
+func (p *Pact) places() int {
+	if p.State == Created {
+		return p.Memory.Named + p.OpenSlots.Count
+	}
+	return len(p.Parties)
 }
 
 // largestPot is the pot if every place that is still open gets funded.
@@ -94,10 +106,7 @@ func (p *Pact) forfeitRange(place Party, ruling Ruling) (least, most money.Amoun
 			least, most = min(least, lost), max(most, lost)
 		}
 	}
-	places := len(p.Parties)
-	if p.State == Created {
-		places = p.Memory.Named + p.OpenSlots.Count
-	}
+	places := p.places()
 	// A dispute needs a proposer and an objector, so only a third party can stand by.
 	if p.Proposal == nil {
 		role(p.mayPropose(id), true, false)

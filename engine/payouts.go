@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"fmt"
 	"slices"
+	"strings"
 
 	"pact/engine/ledger"
 	"pact/engine/money"
@@ -82,6 +83,7 @@ func (reports PayoutReports) apply(s *step) error {
 		if !payout.Status.Owed() || payout.Status == report.Status {
 			continue
 		}
+		report.Reason = strings.ToValidUTF8(report.Reason, "\uFFFD") // it may quote a remote error, and JSON holds only Unicode
 		news = append(news, report)
 		payout.Status, payout.Reference, payout.Reason = report.Status, report.Reference, report.Reason
 		if !payout.Status.Owed() {

@@ -137,11 +137,15 @@ func (s *Spec) checkStakes() error {
 			return err
 		}
 		stake := *deposit.Amount + *bond.Amount
+		larger := path + ".deposit.amount"
+		if *bond.Amount > *deposit.Amount {
+			larger = path + ".bond.amount"
+		}
 		if s.Rail.Live() && stake != 0 && stake < MinLiveStake {
-			return refusal.Field(path+".deposit.amount", "and the bond together must be 0 or at least %d units on a live rail", MinLiveStake)
+			return refusal.Field(larger, "is too small: on a live rail, deposit and bond together must be 0 or at least %d units", MinLiveStake)
 		}
 		if total += stake * money.Amount(count); total > money.Max {
-			return refusal.At(refusal.OverLimit, path+".deposit.amount", "takes the pact over the limit of %d units", money.Max)
+			return refusal.At(refusal.OverLimit, larger, "takes the pact over the limit of %d units", money.Max)
 		}
 		return nil
 	}
