@@ -1,0 +1,58 @@
+// Package keeper wakes sleeping pacts shortly before their deadlines, so that their own timers can fire.
+package keeper
+
+import (
+	"errors"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"pact/actors/pacts"
+	"pact/actors/supervise"
+	"pact/engine"
+	"pact/engine/wire"
+	"pact/persistence"
+)
+
+const (
+	interval = 200 * time.Millisecond
+	maxWakes = 256 // at once; they share commits
+)
+
+// Keeper is the actor that reads the deadline queue. It keeps no state, so a
+// restart, a failed wake or a step of the clock needs nothing but the next round.
+type Keeper struct {
+	store    persistence.Store
+	registry *pacts.Registry
+	clock    wire.Clock
+	*supervise.Ticker
+}
+
+// Start starts the keeper.
+func Start(system *supervise.System, store persistence.Store, registry *pacts.Registry, clock wire.Clock) *Keeper {
+	k := &Keeper{store: store, registry: registry, clock: clock}
+	k.Ticker = system.Supervisor("keeper").Every(interval, k.round)
+	return k
+}
+
+func (k *Keeper) round(stopping func() bool) error {
+	if k.store.Health() != nil {
+		return nil // no deadline could be stored; /health says why
+	}
+	var wakes errgroup.Group
+	wakes.SetLimit(maxWakes)
+	now := k.clock()
+	for ticket, err := range persistence.EachDue(k.store, engine.QueueDeadlines, now+wire.Millis(pacts.WakeAhead.Milliseconds())) {
+		if err != nil || stopping() {
+			return errors.Join(err, wakes.Wait())
+		}
+		// An overdue pact is poked even if it is live: its timer does not follow a step of the clock.
+		if ticket.At < now || !k.registry.IsLive(ticket.Pact) {
+			wakes.Go(func() error {
+				_, _ = k.registry.Report(ticket.Pact, engine.Poke{}) // the pact logs its own failure, and its row stays
+				return nil
+			})
+		}
+	}
+	return wakes.Wait()
+}

@@ -1,0 +1,183 @@
+package pacts
+
+import (
+	"errors"
+	"sync/atomic"
+	"time"
+
+	"pact/actors/supervise"
+	"pact/engine"
+	"pact/engine/refusal"
+	"pact/engine/wire"
+	"pact/persistence"
+)
+
+// message is a *request, a flush or an alarm.
+type message interface{ isMessage() }
+
+type request struct {
+	Call
+	snapshot *persistence.Snapshot
+	err      error
+	answered chan struct{}
+}
+
+// flush is what an actor sends itself on its first request. It lands behind
+// every request that is already queued, and so all of those share one commit.
+type flush struct{}
+
+// alarm is the actor's timer: a deadline may be due, or the actor idle.
+type alarm struct{}
+
+func (*request) isMessage() {}
+func (flush) isMessage()    {}
+func (alarm) isMessage()    {}
+
+// pactActor owns one pact. Its order of work is: step, store, publish, answer.
+type pactActor struct {
+	registry  *Registry
+	id        wire.PactID
+	mailbox   supervise.Mailbox[message]
+	calls     int // guarded by the registry's mutex
+	published atomic.Pointer[persistence.Snapshot]
+
+	waiting []*request
+	timer   *time.Timer
+	retired bool
+}
+
+func (a *pactActor) receive(m message) {
+	if a.retired {
+		return
+	}
+	switch m := m.(type) {
+	case *request:
+		if a.waiting = append(a.waiting, m); len(a.waiting) == 1 {
+			a.mailbox.Send(flush{})
+		}
+	case flush:
+		requests := a.waiting
+		a.waiting = nil
+		a.serve(requests)
+		a.rest(len(requests), false)
+		for _, req := range requests {
+			close(req.answered)
+		}
+	case alarm:
+		if left, ok := a.untilDeadline(); ok && left <= 0 {
+			a.serve([]*request{{Call: Call{Input: engine.Poke{}}}})
+		}
+		a.rest(0, true)
+	}
+}
+
+// serve fills in the answer of each request.
+func (a *pactActor) serve(requests []*request) {
+	err := a.registry.supervisor.Guard(func() error { return a.advance(requests) })
+	if err == nil {
+		return
+	}
+	// The next try starts from what is on disk. It is safe even if this one was
+	// stored, since an input that took effect does nothing the second time.
+	a.published.Store(nil)
+	if len(requests) > 1 {
+		// One by one, so that only the call at fault fails.
+		for i := range requests {
+			a.serve(requests[i : i+1])
+		}
+		return
+	}
+	requests[0].snapshot, requests[0].err = nil, err
+	if refusal.CodeOf(err) == "" {
+		a.registry.noteFailure(a.id)
+		a.registry.supervisor.Log.Error("a pact failed", "pact", a.id, "error", err)
+	}
+}
+
+// advance steps the pact through requests and commits the result as one change.
+func (a *pactActor) advance(requests []*request) error {
+	before, err := a.current()
+	if err != nil {
+		return err
+	}
+	change := &persistence.Change{Before: before, After: before}
+	total, now := engine.Transition{Pact: before.State()}, a.registry.clock()
+	for _, req := range requests {
+		var step engine.Transition
+		step, req.err = engine.Step(total.Pact, req.Input, now)
+		if req.Binding != nil && req.err == nil && len(step.Entries) > 0 {
+			change.Bindings = append(change.Bindings, *req.Binding)
+		}
+		total = total.Then(step)
+	}
+	if len(total.Entries) > 0 {
+		change.Entries, change.Postings = total.Entries, total.Postings
+		if change.After, err = persistence.NewSnapshot(total.Pact); err != nil {
+			return err
+		}
+		if err := a.registry.store.Commit(change); err != nil {
+			return err
+		}
+		a.publish(change, now)
+	}
+	for _, req := range requests {
+		req.snapshot = change.After
+	}
+	return nil
+}
+
+// current returns the pact as stored, or nil if there is none.
+func (a *pactActor) current() (*persistence.Snapshot, error) {
+	if snapshot := a.published.Load(); snapshot != nil {
+		return snapshot, nil
+	}
+	snapshot, err := a.registry.store.Load(a.id)
+	if errors.Is(err, engine.ErrNoPact) {
+		return nil, nil
+	}
+	if err == nil {
+		a.published.Store(snapshot)
+	}
+	return snapshot, err
+}
+
+func (a *pactActor) publish(change *persistence.Change, now wire.Millis) {
+	r := a.registry
+	a.published.Store(change.After)
+	r.noteSuccess(a.id)
+	r.watchers.Notify(a.id)
+	for _, listener := range r.listeners {
+		listener(change)
+	}
+	if deadline := change.Before.State().Agenda()[engine.QueueDeadlines]; deadline != 0 && deadline <= now {
+		r.lateness.Update((r.clock() - deadline).Duration().Seconds())
+	}
+}
+
+func (a *pactActor) untilDeadline() (left time.Duration, exists bool) {
+	deadline := a.published.Load().State().Agenda()[engine.QueueDeadlines]
+	return (deadline - a.registry.clock()).Duration(), deadline != 0
+}
+
+// rest stops the actor if it has nothing to wait for, and otherwise sets its timer.
+// Stopping is always safe: the keeper wakes any pact whose deadline is near.
+func (a *pactActor) rest(answered int, quiet bool) {
+	left, hasDeadline := a.untilDeadline()
+	idle := quiet && (!hasDeadline || left > WakeAhead) || a.published.Load().State().Agenda() == engine.Agenda{}
+	if a.retired = a.registry.release(a, answered, idle); a.retired {
+		if a.timer != nil {
+			a.timer.Stop()
+		}
+		a.mailbox.Stop()
+		return
+	}
+	wait := idleAfter
+	if hasDeadline {
+		wait = min(wait, left)
+	}
+	if a.timer == nil {
+		a.timer = time.AfterFunc(wait, func() { a.mailbox.Send(alarm{}) })
+	} else {
+		a.timer.Reset(wait)
+	}
+}

@@ -1,0 +1,64 @@
+package vault
+
+import (
+	"crypto/hmac"
+	"crypto/sha256"
+	"encoding/base64"
+	"encoding/binary"
+	"io"
+
+	"pact/engine/refusal"
+	"pact/engine/wire"
+)
+
+const linkLife wire.Millis = 10 * 60 * 1000
+
+// A token is the blob's hash, the expiry, and a MAC of both. So a link needs no stored state.
+const (
+	claimBytes = sha256.Size + 8
+	tokenBytes = claimBytes + sha256.Size
+)
+
+// Link gives a party or the evaluator a way to download a blob of a pact.
+func (v *Vault) Link(id wire.PactID, hash wire.Digest, request wire.LinkRequest) (wire.Link, error) {
+	now := v.Clock()
+	digest := wire.LinkDigest(id.String(), hash, request.IssuedAt)
+	if err := wire.CheckSignature(v.Verify, "sig", request.Signer, digest, request.Sig); err != nil {
+		return wire.Link{}, err
+	}
+	if err := wire.CheckFresh(request.IssuedAt, now); err != nil {
+		return wire.Link{}, err
+	}
+	snapshot, err := v.Pacts.Current(id)
+	if err != nil {
+		return wire.Link{}, err
+	}
+	if err := snapshot.Pact.AdmitLink(request.Signer, hash); err != nil {
+		return wire.Link{}, err
+	}
+	claim := binary.BigEndian.AppendUint64(hash[:], uint64(now+linkLife))
+	return wire.Link{URL: "/dl/" + base64.RawURLEncoding.EncodeToString(append(claim, v.mac(claim)...)), ExpiresAt: now + linkLife}, nil
+}
+
+// Open returns the blob behind the token of a link.
+func (v *Vault) Open(token string) (wire.Stored, io.ReadCloser, error) {
+	raw, err := base64.RawURLEncoding.Strict().DecodeString(token)
+	if err != nil || len(raw) != tokenBytes || !hmac.Equal(raw[claimBytes:], v.mac(raw[:claimBytes])) {
+		return wire.Stored{}, nil, refusal.New(refusal.NotFound, "this server did not issue this link")
+	}
+	if v.Clock() >= wire.Millis(binary.BigEndian.Uint64(raw[sha256.Size:])) {
+		return wire.Stored{}, nil, refusal.New(refusal.LinkExpired, "the link has expired; ask for a new one")
+	}
+	hash := wire.Digest(raw)
+	body, size, err := v.Blobs.Open(hash)
+	if err != nil {
+		return wire.Stored{}, nil, v.countFault(err)
+	}
+	return wire.Stored{Hash: hash, Size: size}, body, nil
+}
+
+func (v *Vault) mac(claim []byte) []byte {
+	mac := hmac.New(sha256.New, v.LinkSecret[:])
+	mac.Write(claim)
+	return mac.Sum(nil)
+}

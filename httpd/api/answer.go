@@ -1,0 +1,105 @@
+package api
+
+import (
+	"errors"
+	"io"
+	"net"
+	"time"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+	"github.com/valyala/fasthttp"
+
+	"pact/actors/funding"
+	"pact/engine/refusal"
+	"pact/engine/wire"
+	"pact/persistence"
+)
+
+var statuses = map[refusal.Code]int{
+	refusal.Malformed:       fasthttp.StatusBadRequest,
+	refusal.BadSignature:    fasthttp.StatusUnauthorized,
+	refusal.Misrouted:       fasthttp.StatusUnauthorized,
+	refusal.StaleCall:       fasthttp.StatusUnauthorized,
+	refusal.Unauthorized:    fasthttp.StatusUnauthorized,
+	refusal.PaymentRequired: fasthttp.StatusPaymentRequired,
+	refusal.Forbidden:       fasthttp.StatusForbidden,
+	refusal.LinkExpired:     fasthttp.StatusForbidden,
+	refusal.NotFound:        fasthttp.StatusNotFound,
+	refusal.WrongMethod:     fasthttp.StatusMethodNotAllowed,
+	refusal.TimedOut:        fasthttp.StatusRequestTimeout,
+	refusal.WrongState:      fasthttp.StatusConflict,
+	refusal.StaleNonce:      fasthttp.StatusConflict,
+	refusal.AlreadyFunded:   fasthttp.StatusConflict,
+	refusal.AddressBound:    fasthttp.StatusConflict,
+	refusal.TooLarge:        fasthttp.StatusRequestEntityTooLarge,
+	refusal.Invalid:         fasthttp.StatusUnprocessableEntity,
+	refusal.OverLimit:       fasthttp.StatusUnprocessableEntity,
+	refusal.Internal:        fasthttp.StatusInternalServerError,
+	refusal.Overloaded:      fasthttp.StatusServiceUnavailable,
+	refusal.Unavailable:     fasthttp.StatusServiceUnavailable,
+	refusal.PaymentPending:  fasthttp.StatusServiceUnavailable,
+}
+
+var errInternal = refusal.New(refusal.Internal, "the server failed on this call; sending the same bytes again is safe")
+
+// refuse answers with a refusal. Any other error is logged, and the caller learns only that there was one.
+func (a *API) refuse(ctx *fasthttp.RequestCtx, route string, err error) {
+	refused, ok := errors.AsType[*refusal.Error](err)
+	if !ok {
+		a.Log.Error("a request failed", "route", route, "error", err)
+		refused = errInternal
+	}
+	var body any = refused
+	if challenge, ok := errors.AsType[*funding.Challenge](err); ok {
+		body = challenge
+	}
+	ctx.SetStatusCode(statuses[refused.Code])
+	if refused.Retry == refusal.Later {
+		ctx.Response.Header.Set(fasthttp.HeaderRetryAfter, "1")
+	}
+	// A message may quote bytes of the request that are not Unicode.
+	encoded, _ := json.Marshal(body, jsontext.AllowInvalidUTF8(true))
+	answerRaw(ctx, encoded)
+	if length := ctx.Request.Header.ContentLength(); length > wire.MaxBodyBytes || length == -1 {
+		ctx.Hijack(linger)
+	}
+}
+
+// linger reads on for a moment before it closes. A client that is still sending
+// would otherwise get a reset in place of the refusal.
+func linger(conn net.Conn) {
+	if conn.SetReadDeadline(time.Now().Add(2*time.Second)) == nil {
+		_, _ = io.Copy(io.Discard, conn)
+	}
+}
+
+func answer(ctx *fasthttp.RequestCtx, value any) error {
+	encoded, err := json.Marshal(value)
+	answerRaw(ctx, encoded)
+	return err
+}
+
+func answerRaw(ctx *fasthttp.RequestCtx, body []byte) {
+	ctx.SetContentType("application/json")
+	ctx.Response.SetBodyRaw(body)
+}
+
+// answerRecord answers with the outcome of a read or a write of a pact.
+func answerRecord(ctx *fasthttp.RequestCtx, snapshot *persistence.Snapshot, err error) error {
+	if err == nil {
+		ctx.SetContentType("application/json")
+		// The connection's own buffer is reused.
+		ctx.Response.SwapBody(snapshot.AppendRecord(ctx.Response.SwapBody(nil)[:0]))
+	}
+	return err
+}
+
+// answerPage answers {name: list, nextCursor?}.
+func answerPage(ctx *fasthttp.RequestCtx, name string, list jsontext.Value, nextCursor string) {
+	body := append(append(make([]byte, 0, len(list)+64), `{"`+name+`":`...), list...)
+	if nextCursor != "" {
+		body = append(body, `,"nextCursor":"`+nextCursor+`"`...)
+	}
+	answerRaw(ctx, append(body, '}'))
+}

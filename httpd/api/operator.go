@@ -1,0 +1,76 @@
+package api
+
+import (
+	"crypto/subtle"
+	"maps"
+	"slices"
+
+	"github.com/VictoriaMetrics/metrics"
+	"github.com/valyala/fasthttp"
+
+	"pact/engine"
+	"pact/engine/money"
+	"pact/engine/refusal"
+	"pact/engine/wire"
+)
+
+type health struct {
+	OK              bool                     `json:"ok"`
+	Time            wire.Millis              `json:"time"`
+	Version         string                   `json:"version"`
+	AccessMode      string                   `json:"accessMode"`
+	Rails           []wire.Rail              `json:"rails"`
+	Evaluator       engine.Evaluator         `json:"evaluator"`
+	DurableKeys     bool                     `json:"durableKeys"`
+	Pending         engine.Backlog           `json:"pending"`
+	PaymentRails    map[wire.Rail]railHealth `json:"paymentRails"`
+	PayoutReadiness struct {
+		Treasury map[wire.Rail]bool `json:"treasury"`
+	} `json:"payoutReadiness"`
+}
+
+type railHealth struct {
+	Live     bool     `json:"live"`
+	Solvency solvency `json:"solvency"`
+}
+
+type solvency struct {
+	OK          bool        `json:"ok"`
+	Balance     money.Total `json:"balance"`
+	Liabilities money.Total `json:"liabilities"`
+}
+
+func (a *API) readHealth(ctx *fasthttp.RequestCtx) error {
+	tally := a.Store.Tally()
+	report := health{
+		OK: a.Store.Health() == nil, Time: a.Clock(), Version: a.Version, AccessMode: "open",
+		Rails: slices.Sorted(maps.Keys(a.Funding.Rails)), Evaluator: a.Policy.Evaluator,
+		DurableKeys: true, // the server never makes up keys: without them it does not start
+		Pending:     tally.Pending, PaymentRails: map[wire.Rail]railHealth{},
+	}
+	report.PayoutReadiness.Treasury = map[wire.Rail]bool{}
+	for _, rail := range report.Rails {
+		// Play money exists only in the ledger, so the ledger's own balance is the rail's.
+		book := tally.Books[rail]
+		balance, _ := book.PaidIn.Minus(book.PaidOut)
+		_, covered := balance.Minus(book.Liabilities())
+		report.PaymentRails[rail] = railHealth{rail.Live(), solvency{covered, balance, book.Liabilities()}}
+		report.PayoutReadiness.Treasury[rail] = !rail.Live()
+	}
+	if !report.OK {
+		ctx.SetStatusCode(fasthttp.StatusServiceUnavailable)
+	}
+	return answer(ctx, report)
+}
+
+func (a *API) readMetrics(ctx *fasthttp.RequestCtx) error {
+	given := ctx.Request.Header.Peek(fasthttp.HeaderAuthorization)
+	if a.MetricsToken != "" && subtle.ConstantTimeCompare(given, []byte("Bearer "+a.MetricsToken)) != 1 {
+		ctx.Response.Header.Set(fasthttp.HeaderWWWAuthenticate, "Bearer")
+		return refusal.New(refusal.Unauthorized, "the metrics need the header Authorization: Bearer and the operator's token")
+	}
+	ctx.SetContentType("text/plain; version=0.0.4; charset=utf-8")
+	a.Metrics.WritePrometheus(ctx)
+	metrics.WriteProcessMetrics(ctx)
+	return nil
+}

@@ -1,0 +1,83 @@
+package api
+
+import (
+	"github.com/valyala/fasthttp"
+
+	"pact/actors/pacts"
+	"pact/engine"
+	"pact/engine/wire"
+)
+
+func (a *API) createPact(ctx *fasthttp.RequestCtx) error {
+	call, err := a.openCall(ctx, wire.ActionCreate, "")
+	if err != nil {
+		return err
+	}
+	create, err := engine.ParseCreate(call, a.Policy)
+	if err != nil {
+		return err
+	}
+	return a.submit(ctx, create.ID, create)
+}
+
+func (a *API) callPact(action wire.Action) handler {
+	return func(ctx *fasthttp.RequestCtx) error {
+		id, call, err := a.openPactCall(ctx, action)
+		if err != nil {
+			return err
+		}
+		input, err := engine.ParseCall(call, a.Signatures.Verify)
+		if err != nil {
+			return err
+		}
+		return a.submit(ctx, id, input)
+	}
+}
+
+func (a *API) fundPact(ctx *fasthttp.RequestCtx) error {
+	id, call, err := a.openPactCall(ctx, wire.ActionFund)
+	if err != nil {
+		return err
+	}
+	fund, err := engine.ParseFund(call)
+	if err != nil {
+		return err
+	}
+	snapshot, err := a.Funding.Fund(id, fund, ctx.Request.Header.Peek)
+	return answerRecord(ctx, snapshot, err)
+}
+
+func (a *API) pokePact(ctx *fasthttp.RequestCtx) error {
+	id, err := pactID(ctx)
+	if err != nil {
+		return err
+	}
+	snapshot, err := a.Pacts.Current(id)
+	return answerRecord(ctx, snapshot, err)
+}
+
+func (a *API) bindAddress(ctx *fasthttp.RequestCtx) error {
+	call, err := a.openCall(ctx, wire.ActionBindAddress, "")
+	if err != nil {
+		return err
+	}
+	binding, err := a.Funding.Bind(wire.Rail(pathValue(ctx, "rail")), call)
+	if err != nil {
+		return err
+	}
+	return answer(ctx, binding)
+}
+
+func (a *API) openPactCall(ctx *fasthttp.RequestCtx, action wire.Action) (wire.PactID, *wire.SignedCall, error) {
+	call, err := a.openCall(ctx, action, pathValue(ctx, "id"))
+	if err != nil {
+		return wire.PactID{}, nil, err
+	}
+	id, err := pactID(ctx)
+	return id, call, err
+}
+
+func (a *API) submit(ctx *fasthttp.RequestCtx, id wire.PactID, input engine.Input) error {
+	snapshot, err := a.Pacts.Submit(id, pacts.Call{Input: input})
+	return answerRecord(ctx, snapshot, err)
+}

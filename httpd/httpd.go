@@ -1,0 +1,215 @@
+// Package httpd is the daemon. Start wires the store, the actors and the API together.
+package httpd
+
+import (
+	"cmp"
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"net"
+	"path/filepath"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/VictoriaMetrics/metrics"
+
+	"pact/actors/funding"
+	"pact/actors/keeper"
+	"pact/actors/pacts"
+	"pact/actors/payer"
+	"pact/actors/supervise"
+	"pact/actors/vault"
+	"pact/engine"
+	"pact/engine/wire"
+	"pact/httpd/api"
+	"pact/httpd/signatures"
+	"pact/persistence"
+	"pact/persistence/badgerstore"
+	"pact/persistence/blobs"
+	"pact/rails"
+	"pact/rails/mock"
+)
+
+// Version is set at build time.
+var Version = "dev"
+
+// stopGrace is how long a stop waits for the requests in hand.
+const stopGrace = 10 * time.Second
+
+// Server is a running Pact server.
+type Server struct {
+	URL string
+
+	settings Settings
+	metrics  *metrics.Set
+	stops    []func() error // in the order of starting
+	stopOnce sync.Once
+	stopErr  error
+}
+
+// Start starts a server and returns once it takes requests.
+func Start(settings Settings) (*Server, error) {
+	if err := settings.check(); err != nil {
+		return nil, err
+	}
+	for _, name := range settings.Ignored {
+		settings.Log.Warn("this variable is not a setting of the server, and has no effect", "name", name)
+	}
+	s := &Server{settings: settings, metrics: metrics.NewSet()}
+	if err := s.start(); err != nil {
+		return nil, errors.Join(err, s.Stop())
+	}
+	settings.Log.Info("listening", "url", s.URL, "version", Version, "data", settings.DataDir,
+		"rails", settings.Rails, "evaluator", settings.EvaluatorKey.Party())
+	return s, nil
+}
+
+// Stop answers the requests in hand, then stops each part before the parts that it uses.
+func (s *Server) Stop() error {
+	s.stopOnce.Do(func() {
+		for _, stop := range slices.Backward(s.stops) {
+			s.stopErr = errors.Join(s.stopErr, stop())
+		}
+	})
+	return s.stopErr
+}
+
+func (s *Server) onStop(stop func()) {
+	s.stops = append(s.stops, func() error { stop(); return nil })
+}
+
+func (s *Server) start() error {
+	settings := &s.settings
+	store, err := badgerstore.Open(filepath.Join(settings.DataDir, "store"), settings.Log, s.metrics)
+	if err != nil {
+		return err
+	}
+	s.stops = append(s.stops, store.Close)
+	evaluatorKeys, err := settings.evaluatorKeys(store.Tally())
+	if err != nil {
+		return err
+	}
+	// Opened only under the store's lock, since it clears unfinished uploads.
+	blobStore, err := blobs.OpenLocal(cmp.Or(settings.BlobDir, filepath.Join(settings.DataDir, "blobs")))
+	if err != nil {
+		return fmt.Errorf("open the blob folder: %w", err)
+	}
+	enabled := map[wire.Rail]rails.Rail{wire.Mock: mock.Rail{}}
+	registry, err := s.startActors(store, enabled)
+	if err != nil {
+		return err
+	}
+	checker := signatures.Start()
+	s.onStop(checker.Stop)
+	registerTally(s.metrics, store, settings)
+
+	return s.serve(&api.API{
+		Pacts: registry, Store: store, Signatures: checker, Policy: settings.policy(store.Salt(), enabled),
+		Funding: &funding.Desk{Pacts: registry, Store: store, Rails: enabled, Clock: settings.Clock},
+		Vault: &vault.Vault{
+			Pacts: registry, Store: store, Blobs: blobStore, Verify: checker.Verify, Clock: settings.Clock,
+			LinkSecret:   wire.Sum([]byte("download links " + settings.EvaluatorKey.Seed())),
+			Faults:       s.metrics.NewCounter("pact_blob_errors_total"),
+			MaxBlobBytes: settings.MaxBlobBytes, MockBlobBudget: settings.MockBlobBudget,
+		},
+		EvaluatorKeys: evaluatorKeys, Clock: settings.Clock, Log: settings.Log,
+		Metrics: s.metrics, MetricsToken: settings.MetricsToken, Version: Version,
+	})
+}
+
+func (s *Server) startActors(store persistence.Store, enabled map[wire.Rail]rails.Rail) (*pacts.Registry, error) {
+	system, err := supervise.NewSystem(s.settings.Log, s.metrics)
+	if err != nil {
+		return nil, err
+	}
+	registry := pacts.NewRegistry(system, store, s.settings.Clock)
+	s.onStop(registry.Stop)
+	var payers []*payer.Payer
+	for name, rail := range enabled {
+		payers = append(payers, payer.New(system, name, rail, store, registry))
+	}
+	for _, p := range payers {
+		p.Start()
+		s.onStop(p.Stop)
+	}
+	s.onStop(keeper.Start(system, store, registry, s.settings.Clock).Stop)
+	return registry, nil
+}
+
+func (s *Server) serve(handlers *api.API) error {
+	listener, err := s.listen()
+	if err != nil {
+		return err
+	}
+	var endPolls context.CancelFunc
+	handlers.Running, endPolls = context.WithCancel(context.Background())
+	server, served := handlers.Server(), make(chan struct{})
+	go func() {
+		defer close(served)
+		if err := server.Serve(listener); err != nil {
+			s.settings.Log.Error("the server can accept no more connections", "error", err)
+		}
+	}()
+	s.onStop(func() {
+		endPolls()
+		grace, cancel := context.WithTimeout(context.Background(), stopGrace)
+		defer cancel()
+		if err := server.ShutdownWithContext(grace); err != nil {
+			s.settings.Log.Warn("stopping with requests still open", "error", err)
+		}
+		_ = listener.Close() // closed already, unless Serve had not begun
+		<-served
+	})
+	return nil
+}
+
+func (s *Server) listen() (net.Listener, error) {
+	var secure *tls.Config
+	if s.settings.TLSCert != "" {
+		certificate, err := tls.LoadX509KeyPair(s.settings.TLSCert, s.settings.TLSKey)
+		if err != nil {
+			return nil, fmt.Errorf("PACT_TLS_CERT and PACT_TLS_KEY: %w", err)
+		}
+		secure = &tls.Config{Certificates: []tls.Certificate{certificate}, MinVersion: tls.VersionTLS12}
+	}
+	listener, err := net.Listen("tcp", s.settings.Listen)
+	if err != nil {
+		return nil, fmt.Errorf("%w; choose another address with --listen HOST:PORT", err)
+	}
+	if secure != nil {
+		s.URL = "https://" + listener.Addr().String()
+		return tls.NewListener(listener, secure), nil
+	}
+	s.URL = "http://" + listener.Addr().String()
+	return listener, nil
+}
+
+// evaluatorKeys returns the present and the retired keys, and fails if an open pact has pinned another.
+func (s *Settings) evaluatorKeys(tally *engine.Tally) (map[wire.PartyID]wire.Key, error) {
+	keys := map[wire.PartyID]wire.Key{s.EvaluatorKey.Party(): s.EvaluatorKey}
+	for _, key := range s.RetiredKeys {
+		keys[key.Party()] = key
+	}
+	for pinned, open := range tally.OpenByJudge {
+		if _, held := keys[pinned]; !held && open > 0 {
+			return nil, fmt.Errorf("%d open pacts pinned the evaluator key %s; add its seed to PACT_EVALUATOR_OLD_SKS", open, pinned)
+		}
+	}
+	return keys, nil
+}
+
+func (s *Settings) policy(salt wire.Digest, enabled map[wire.Rail]rails.Rail) *engine.Policy {
+	policy := &engine.Policy{
+		Salt: salt, Treasury: s.Treasury, EscrowAccounts: map[wire.Rail]wire.Address{},
+		Evaluator: engine.Evaluator{
+			Pubkey: s.EvaluatorKey.Party(), PromptVersion: "none", Model: s.Evaluator,
+			TimeoutMs: wire.Millis(s.EvaluatorTimeout.Milliseconds()), OnFailure: s.OnFailure,
+		},
+	}
+	for name, rail := range enabled {
+		policy.EscrowAccounts[name] = rail.EscrowAccount()
+	}
+	return policy
+}

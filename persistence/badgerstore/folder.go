@@ -1,0 +1,63 @@
+package badgerstore
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"syscall"
+	"time"
+
+	"pact/persistence/disk"
+)
+
+// folder covers what Badger leaves undone about its directory.
+type folder struct {
+	*os.File
+	syncedAt time.Time
+}
+
+func openFolder(dir string) (*folder, error) {
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return nil, err
+	}
+	file, err := os.Open(dir)
+	if err != nil {
+		return nil, err
+	}
+	f := &folder{File: file}
+	if err := errors.Join(f.removeEmptyLogs(), disk.SyncDirs(filepath.Dir(dir))); err != nil {
+		return nil, errors.Join(err, f.Close())
+	}
+	return f, nil
+}
+
+// removeEmptyLogs clears files that a crash left before their first byte, on
+// which Badger would refuse to open. It takes Badger's own lock while it does.
+func (f *folder) removeEmptyLogs() error {
+	if err := syscall.Flock(int(f.Fd()), syscall.LOCK_EX|syscall.LOCK_NB); err != nil {
+		return fmt.Errorf("another pact process is using %s; stop it, or choose another folder with --data: %w", f.Name(), err)
+	}
+	entries, err := f.ReadDir(0)
+	for _, entry := range entries {
+		if extension := filepath.Ext(entry.Name()); extension != ".mem" && extension != ".vlog" {
+			continue
+		}
+		if info, infoErr := entry.Info(); infoErr == nil && info.Size() == 0 {
+			err = errors.Join(err, os.Remove(filepath.Join(f.Name(), entry.Name())))
+		}
+	}
+	return errors.Join(err, syscall.Flock(int(f.Fd()), syscall.LOCK_UN))
+}
+
+// syncIfChanged makes new log files durable: Badger syncs their bytes but not their names.
+func (f *folder) syncIfChanged() error {
+	// File times are coarse, so a change just after a sync can bear a time just before it.
+	const fileTimeGrain = 20 * time.Millisecond
+	info, err := f.Stat()
+	if err != nil || info.ModTime().Before(f.syncedAt.Add(-fileTimeGrain)) {
+		return err
+	}
+	f.syncedAt = time.Now()
+	return f.Sync()
+}

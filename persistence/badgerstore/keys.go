@@ -1,0 +1,58 @@
+package badgerstore
+
+import (
+	"encoding/binary"
+
+	"pact/engine"
+	"pact/engine/wire"
+	"pact/persistence"
+)
+
+// key is a table's byte followed by fixed-width parts, so that byte order is the order of the parts.
+type key []byte
+
+// The tables. Pacts are keyed by serial, not by id, so that new rows lie together.
+const (
+	tableAddress = 'a' // party, rail → address
+	tableCreator = 'c' // creator, serial descending
+	tableGroup   = 'g' // group, serial descending
+	tableHistory = 'h' // serial, first seq → the entries of one commit, joined by commas
+	tableSerial  = 'i' // pact id → serial
+	tableMember  = 'm' // party, serial descending
+	tablePact    = 'p' // serial → version, length of the memory, memory, fields
+	tableQueue   = 'q' // queue, time, pact id
+	tableStates  = 's' // serial / statesPerRow → one byte for each of those pacts
+	tableTerms   = 't' // serial → terms
+)
+
+var (
+	keyIdentity = key("#identity")
+	keyHead     = key("#head")
+)
+
+func table(name byte) key { return key{name} }
+
+func (k key) number(n uint64) key { return binary.BigEndian.AppendUint64(k[:len(k):len(k)], n) }
+
+// name adds a text of any length as 16 bytes.
+func (k key) name(text string) key {
+	sum := wire.Sum([]byte(text))
+	return append(k[:len(k):len(k)], sum[:16]...)
+}
+
+func numberIn(b []byte) uint64 { return binary.BigEndian.Uint64(b) }
+
+func serialKey(id wire.PactID) key { return append(table(tableSerial), id[:]...) }
+
+func rowKey(name byte, serial persistence.Serial) key { return table(name).number(uint64(serial)) }
+
+// indexKey counts down, since Badger scans forwards faster than backwards.
+func indexKey(index key, serial persistence.Serial) key { return index.number(^uint64(serial)) }
+
+func queueKey(queue engine.Queue, ticket persistence.Ticket) key {
+	return append(append(table(tableQueue), byte(queue)).number(uint64(ticket.At)), ticket.Pact[:]...)
+}
+
+func addressKey(rail wire.Rail, party wire.PartyID) key {
+	return append(table(tableAddress).name(string(party)), rail...)
+}

@@ -1,0 +1,177 @@
+package badgerstore
+
+import (
+	"bytes"
+	"encoding/binary"
+	"slices"
+
+	"github.com/dgraph-io/badger/v4"
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"pact/engine"
+	"pact/engine/wire"
+	"pact/persistence"
+)
+
+// pactRow is a stored snapshot: version (8 bytes), length of the memory (4), memory, fields.
+type pactRow []byte
+
+const pactRowHeader = 12
+
+func encodePactRow(snapshot *persistence.Snapshot) (pactRow, error) {
+	memory, err := json.Marshal(&snapshot.Pact.Memory)
+	row := make([]byte, 0, pactRowHeader+len(memory)+len(snapshot.Fields))
+	row = binary.BigEndian.AppendUint64(row, snapshot.Pact.Version)
+	row = binary.BigEndian.AppendUint32(row, uint32(len(memory)))
+	return append(append(row, memory...), snapshot.Fields...), err
+}
+
+func (r pactRow) version() uint64 { return numberIn(r) }
+
+func (r pactRow) parts() (memory, fields jsontext.Value) {
+	end := pactRowHeader + binary.BigEndian.Uint32(r[8:])
+	return jsontext.Value(r[pactRowHeader:end]), jsontext.Value(r[end:])
+}
+
+// Commit implements persistence.Store.
+func (s *Store) Commit(change *persistence.Change) error {
+	// All encoding is done here, so that the one committer has little to do.
+	row, err := encodePactRow(change.After)
+	if err != nil {
+		return err
+	}
+	entries := []byte(slices.Clip(change.Entries[0]))
+	for _, entry := range change.Entries[1:] {
+		entries = append(append(entries, ','), entry...)
+	}
+	before, after := change.Before.State(), change.After.Pact
+	joined, left := indexChanges(before, after)
+
+	return s.write(func(b *batch) error {
+		if err := b.checkVersion(change); err != nil {
+			return err
+		}
+		bindings, err := b.newBindings(change.Bindings)
+		if err != nil {
+			return err
+		}
+		if err := b.Tally.Apply(before, after, change.Postings); err != nil {
+			return err
+		}
+
+		serial := b.serialFor(change)
+		b.set(rowKey(tablePact, serial), row)
+		b.set(rowKey(tableHistory, serial).number(after.Version-uint64(len(change.Entries))), entries)
+		for _, index := range joined {
+			b.set(indexKey(index, serial), nil)
+		}
+		for _, index := range left {
+			b.delete(indexKey(index, serial))
+		}
+		if before == nil || before.State != after.State {
+			b.setState(serial, after.State)
+		}
+		s.requeue(b, after.ID, before.Agenda(), after.Agenda())
+		b.bind(bindings)
+		return nil
+	})
+}
+
+func (b *batch) checkVersion(change *persistence.Change) error {
+	if change.Before == nil {
+		_, err := b.get(serialKey(change.After.Pact.ID), func([]byte) error { return persistence.ErrConflict })
+		return err
+	}
+	return b.need(rowKey(tablePact, change.Before.Serial), func(row []byte) error {
+		if pactRow(row).version() != change.Before.Pact.Version {
+			return persistence.ErrConflict
+		}
+		return nil
+	})
+}
+
+// serialFor gives the change's pact its serial. A new pact gets the next one, and the rows that never change.
+func (b *batch) serialFor(change *persistence.Change) persistence.Serial {
+	after := change.After
+	if change.Before != nil {
+		after.Serial = change.Before.Serial
+		return after.Serial
+	}
+	b.LastSerial++
+	after.Serial = b.LastSerial
+	b.set(serialKey(after.Pact.ID), key{}.number(uint64(after.Serial)))
+	b.set(rowKey(tableTerms, after.Serial), after.Pact.Terms)
+	return after.Serial
+}
+
+// Load implements persistence.Store.
+func (s *Store) Load(id wire.PactID) (snapshot *persistence.Snapshot, err error) {
+	err = s.view(func(r reader) error {
+		var serial persistence.Serial
+		found, err := r.get(serialKey(id), func(value []byte) error {
+			serial = persistence.Serial(numberIn(value))
+			return nil
+		})
+		if err != nil {
+			return err
+		}
+		if !found {
+			return engine.ErrNoPact
+		}
+		snapshot, err = r.snapshot(serial)
+		return err
+	})
+	return snapshot, err
+}
+
+func (r reader) snapshot(serial persistence.Serial) (*persistence.Snapshot, error) {
+	snapshot := &persistence.Snapshot{Pact: new(engine.Pact), Serial: serial}
+	return snapshot, r.pact(serial, func(row pactRow, terms jsontext.Value) error {
+		memory, fields := row.parts()
+		snapshot.Fields = fields.Clone()
+		if err := json.Unmarshal(fields, snapshot.Pact); err != nil {
+			return err
+		}
+		snapshot.Pact.Terms = terms
+		return json.Unmarshal(memory, &snapshot.Pact.Memory)
+	})
+}
+
+func (r reader) pact(serial persistence.Serial, use func(pactRow, jsontext.Value) error) error {
+	// The terms are copied out first: Badger holds a file's lock during each callback.
+	var terms []byte
+	err := r.need(rowKey(tableTerms, serial), func(value []byte) error {
+		terms = bytes.Clone(value)
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	return r.need(rowKey(tablePact, serial), func(row []byte) error { return use(row, terms) })
+}
+
+// History implements persistence.Store.
+func (s *Store) History(of *persistence.Snapshot) (jsontext.Value, error) {
+	list, prefix := []byte{'['}, rowKey(tableHistory, of.Serial)
+	err := s.view(func(r reader) error {
+		return r.scan(prefix, prefix, func(seq []byte, item *badger.Item) (bool, error) {
+			if numberIn(seq) >= of.Pact.Version {
+				return false, nil
+			}
+			return true, item.Value(func(entries []byte) error {
+				list = append(nextItem(list), entries...)
+				return nil
+			})
+		})
+	})
+	return append(list, ']'), err
+}
+
+// nextItem readies an open JSON list for one more item.
+func nextItem(list []byte) []byte {
+	if len(list) > 1 {
+		return append(list, ',')
+	}
+	return list
+}

@@ -1,0 +1,254 @@
+// Package badgerstore is the persistence.Store on Badger, with its own group commit.
+package badgerstore
+
+import (
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"log/slog"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/VictoriaMetrics/metrics"
+	"github.com/dgraph-io/badger/v4"
+	"github.com/dgraph-io/badger/v4/options"
+	"github.com/go-json-experiment/json"
+
+	"pact/engine"
+	"pact/engine/wire"
+	"pact/persistence"
+)
+
+// formatVersion grows with each change to keys or values that an older program would misread.
+const formatVersion = 1
+
+// Store implements persistence.Store.
+//
+// It runs Badger in managed mode: the one committer numbers the commits, and a
+// reader sees the last one that was synced. So no read ever waits for an fsync.
+type Store struct {
+	db     *badger.DB
+	folder *folder
+	log    *slog.Logger
+	salt   wire.Digest
+
+	jobs    chan *job
+	head    atomic.Pointer[head]
+	failure atomic.Pointer[error]
+	queues  [engine.QueueCount]queueFront
+
+	// Each read or write holds its lock shared. Holding one alone proves that none is under way.
+	readers, writers sync.RWMutex
+	closed           bool
+	stopping         chan struct{}
+	background       sync.WaitGroup
+
+	batchSize, batchSeconds *metrics.PrometheusHistogram
+}
+
+var _ persistence.Store = (*Store)(nil)
+
+// head is the state after a commit.
+type head struct {
+	stamp      uint64
+	LastSerial persistence.Serial `json:"lastSerial"`
+	Tally      *engine.Tally      `json:"tally"`
+}
+
+type identity struct {
+	Format int         `json:"format"`
+	Salt   wire.Digest `json:"salt"`
+}
+
+// Open opens the store in dir, and makes it if there is none.
+func Open(dir string, log *slog.Logger, set *metrics.Set) (*Store, error) {
+	folder, err := openFolder(dir)
+	if err != nil {
+		return nil, err
+	}
+	db, err := badger.OpenManaged(badgerOptions(dir, log))
+	if err != nil {
+		return nil, errors.Join(fmt.Errorf("open the store in %s: %w", dir, err), folder.Close())
+	}
+	s := &Store{
+		db: db, folder: folder, log: log,
+		jobs: make(chan *job, maxBatchJobs), stopping: make(chan struct{}),
+		batchSize:    set.NewPrometheusHistogramExt("pact_commit_batch_size", metrics.ExponentialBuckets(1, 2, 11)),
+		batchSeconds: set.NewPrometheusHistogramExt("pact_commit_seconds", metrics.ExponentialBuckets(0.000125, 2, 16)),
+	}
+	s.head.Store(&head{stamp: db.MaxVersion(), Tally: engine.NewTally()})
+	s.background.Go(s.commitBatches)
+	s.background.Go(s.collectGarbage)
+	if err := s.recall(); err != nil {
+		return nil, errors.Join(fmt.Errorf("the store in %s: %w", dir, err), s.Close())
+	}
+	return s, nil
+}
+
+func badgerOptions(dir string, log *slog.Logger) badger.Options {
+	return badger.DefaultOptions(dir).
+		WithSyncWrites(true).
+		WithDetectConflicts(false). // there is one writer
+		WithLogger(badgerLog{log}).
+		WithMetricsEnabled(false).
+		WithMemTableSize(32 << 20).
+		WithNumMemtables(3).
+		WithNumCompactors(2).
+		WithBaseTableSize(8 << 20).
+		WithBaseLevelSize(64 << 20).
+		WithCompression(options.None).
+		WithBlockCacheSize(0).
+		WithValueThreshold(4 << 10).
+		WithValueLogFileSize(256 << 20).
+		WithVerifyValueChecksum(true)
+}
+
+// recall reads the store's identity and head, or writes the identity of a new store.
+func (s *Store) recall() error {
+	var id identity
+	last := *s.head.Load()
+	err := s.view(func(r reader) error {
+		if _, err := r.decode(keyIdentity, &id); err != nil || id.Format > formatVersion {
+			return err
+		}
+		_, err := r.decode(keyHead, &last)
+		return err
+	})
+	switch {
+	case err != nil:
+		return err
+	case id.Format > formatVersion:
+		return fmt.Errorf("has format %d, and this program reads up to %d; use a newer pact", id.Format, formatVersion)
+	case id.Format != 0:
+		s.salt = id.Salt
+		s.head.Store(&last)
+		return nil
+	}
+	rand.Read(s.salt[:])
+	return s.write(func(b *batch) error {
+		b.encode(keyIdentity, identity{formatVersion, s.salt})
+		return nil
+	})
+}
+
+// Tally implements persistence.Store.
+func (s *Store) Tally() *engine.Tally { return s.head.Load().Tally }
+
+// Salt implements persistence.Store.
+func (s *Store) Salt() wire.Digest { return s.salt }
+
+// Health implements persistence.Store.
+func (s *Store) Health() error {
+	if failure := s.failure.Load(); failure != nil {
+		return *failure
+	}
+	return nil
+}
+
+// Close waits for the reads and writes under way, and refuses later ones.
+func (s *Store) Close() error {
+	s.writers.Lock()
+	s.readers.Lock()
+	wasClosed := s.closed
+	s.closed = true
+	s.readers.Unlock()
+	s.writers.Unlock()
+	if wasClosed {
+		return nil
+	}
+	close(s.jobs)
+	close(s.stopping)
+	s.background.Wait()
+	return errors.Join(s.db.Close(), s.folder.Close())
+}
+
+// collectGarbage lets Badger drop the versions that no reader can see any more.
+func (s *Store) collectGarbage() {
+	versions, values := time.NewTicker(time.Second), time.NewTicker(5*time.Minute)
+	defer versions.Stop()
+	defer values.Stop()
+	for {
+		select {
+		case <-s.stopping:
+			return
+		case <-versions.C:
+			// Waiting for the lock would hold new reads up behind a slow one.
+			if s.readers.TryLock() {
+				s.db.SetDiscardTs(s.head.Load().stamp)
+				s.readers.Unlock()
+			}
+		case <-values.C:
+			if err := s.db.RunValueLogGC(0.5); err != nil && !errors.Is(err, badger.ErrNoRewrite) {
+				s.log.Warn("cannot collect the value log", "error", err)
+			}
+		}
+	}
+}
+
+// reader reads one commit. Badger owns the bytes that it hands out.
+type reader struct {
+	txn *badger.Txn
+	*head
+}
+
+func (s *Store) view(read func(reader) error) error {
+	s.readers.RLock()
+	defer s.readers.RUnlock()
+	if s.closed {
+		return persistence.ErrUnavailable
+	}
+	head := s.head.Load()
+	txn := s.db.NewTransactionAt(head.stamp, false)
+	defer txn.Discard()
+	return read(reader{txn, head})
+}
+
+// get calls use with the value of key, if there is one.
+func (r reader) get(key key, use func(value []byte) error) (found bool, err error) {
+	item, err := r.txn.Get(key)
+	if errors.Is(err, badger.ErrKeyNotFound) {
+		return false, nil
+	}
+	if err != nil {
+		return false, err
+	}
+	return true, item.Value(use)
+}
+
+// need is get for a key that another row promises.
+func (r reader) need(key key, use func(value []byte) error) error {
+	found, err := r.get(key, use)
+	if err == nil && !found {
+		return fmt.Errorf("the store is damaged: it lacks the row %q", []byte(key))
+	}
+	return err
+}
+
+func (r reader) decode(key key, target any) (found bool, err error) {
+	return r.get(key, func(value []byte) error { return json.Unmarshal(value, target) })
+}
+
+// scan visits the rows under prefix in order, from the key from, until visit says stop.
+func (r reader) scan(prefix, from key, visit func(suffix []byte, item *badger.Item) (more bool, err error)) error {
+	rows := r.txn.NewIterator(badger.IteratorOptions{Prefix: prefix})
+	defer rows.Close()
+	for rows.Seek(from); rows.Valid(); rows.Next() {
+		if more, err := visit(rows.Item().Key()[len(prefix):], rows.Item()); err != nil || !more {
+			return err
+		}
+	}
+	return nil
+}
+
+type badgerLog struct{ log *slog.Logger }
+
+func (l badgerLog) Errorf(format string, args ...any) {
+	l.log.Error("badger", "detail", fmt.Sprintf(format, args...))
+}
+
+func (l badgerLog) Warningf(format string, args ...any) {
+	l.log.Warn("badger", "detail", fmt.Sprintf(format, args...))
+}
+func (badgerLog) Infof(string, ...any)  {}
+func (badgerLog) Debugf(string, ...any) {}

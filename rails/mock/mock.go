@@ -1,0 +1,64 @@
+// Package mock is the rail of play money: anyone can pay any amount, and the ledger is the only record.
+package mock
+
+import (
+	"context"
+	"encoding/base64"
+	"encoding/hex"
+	"errors"
+	"regexp"
+
+	"github.com/go-json-experiment/json"
+
+	"pact/engine"
+	"pact/engine/wire"
+	"pact/rails"
+)
+
+// Rail implements rails.Rail.
+type Rail struct{}
+
+var _ rails.Rail = Rail{}
+
+const scheme = "mock"
+
+var addressForm = regexp.MustCompile(`^[[:graph:]]{1,128}$`)
+
+// EscrowAccount implements rails.Rail.
+func (Rail) EscrowAccount() wire.Address { return "mock:escrow" }
+
+// CheckAddress implements rails.Rail. Play money needs no address, but clients may bind one.
+func (Rail) CheckAddress(address wire.Address) (wire.Address, error) {
+	if !addressForm.MatchString(string(address)) {
+		return "", errors.New("must be 1 to 128 ASCII characters with no spaces")
+	}
+	return address, nil
+}
+
+// Challenge implements rails.Rail.
+func (Rail) Challenge(rails.Bill) engine.RailData { return engine.RailData{Scheme: scheme} }
+
+// Admit implements rails.Rail. There is no network to wait for, so the payment is final at once.
+func (Rail) Admit(bill rails.Bill, header rails.Headers) (*engine.Payment, error) {
+	encoded := header(wire.HeaderPayment)
+	if len(encoded) == 0 {
+		return nil, nil
+	}
+	var proof struct {
+		Scheme string `json:"scheme"`
+	}
+	decoded, err := base64.StdEncoding.AppendDecode(nil, encoded)
+	if err != nil || json.Unmarshal(decoded, &proof) != nil || proof.Scheme != scheme {
+		return nil, errors.New(`on the mock rail, X-PAYMENT must be the base64 of {"scheme":"mock"}`)
+	}
+	return &engine.Payment{Reference: "mock:" + hex.EncodeToString(bill.Call[:16])}, nil
+}
+
+// Pay implements rails.Rail. A transfer is named after its settlement id, so a repeat is the same transfer.
+func (Rail) Pay(_ context.Context, _ wire.PactID, payouts []engine.Payout) (engine.PayoutReports, error) {
+	reports := make(engine.PayoutReports, len(payouts))
+	for i, payout := range payouts {
+		reports[i] = engine.PayoutReport{SettlementID: payout.SettlementID, Status: engine.Paid, Reference: "mock:" + payout.SettlementID.String()}
+	}
+	return reports, nil
+}
