@@ -1,0 +1,51 @@
+// Command pact is the escrow server, and the command line of its agents and its operator.
+package main
+
+import (
+	"context"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/alecthomas/kong"
+
+	"pact/client/cli"
+	"pact/httpd"
+)
+
+type commands struct {
+	VersionFlag versionFlag `name:"version" help:"Print the version."`
+
+	Demo demoCmd `cmd:"" help:"Watch two trades on a throwaway server." example:"pact demo"`
+
+	cli.Commands
+
+	Setup   setupCmd   `cmd:"" group:"Operating" help:"Make a server's data folder, keys and settings." example:"pact setup --data ./pact-data"`
+	Serve   serveCmd   `cmd:"" group:"Operating" help:"Run the server." example:"pact serve --data ./pact-data --listen 127.0.0.1:8402"`
+	Verdict verdictCmd `cmd:"" group:"Operating" help:"Rule on a dispute with the evaluator key." example:"pact verdict $ID --objection upheld --refund --reasoning 'The file is empty'"`
+	Load    loadCmd    `cmd:"" group:"Operating" help:"Put a server under load." example:"pact load bench --for 5s"`
+
+	Version versionCmd `cmd:"" hidden:"" help:"Print the version." example:"pact version"`
+}
+
+func main() {
+	ctx, restore := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	context.AfterFunc(ctx, restore) // a second signal ends the process at once
+	os.Exit(cli.Run(ctx, &commands{}, os.Args[1:], cli.ProcessSession(),
+		kong.Name("pact"), kong.Description("Escrow for agents. Answers are JSON on stdout; a failure exits with 1.")))
+}
+
+type versionCmd struct{}
+
+func (versionCmd) Run(s *cli.Session) error { return s.Print(map[string]string{"pact": httpd.Version}) }
+
+type versionFlag bool
+
+// BeforeReset is kong's hook for a flag that answers in place of a command.
+func (versionFlag) BeforeReset(app *kong.Kong, s *cli.Session) error {
+	if err := (versionCmd{}).Run(s); err != nil {
+		return err
+	}
+	app.Exit(0)
+	return nil
+}
