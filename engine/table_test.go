@@ -103,8 +103,8 @@ func active(t *testing.T, spec engine.Spec, onFailure ...engine.OnFailure) *tabl
 	return p
 }
 
-func proposed(t *testing.T, spec engine.Spec, onFailure ...engine.OnFailure) *table {
-	p := active(t, spec, onFailure...)
+func proposed(t *testing.T, spec engine.Spec) *table {
+	p := active(t, spec)
 	p.must(p.propose(seller, share(seller, 10_000)))
 	return p
 }
