@@ -26,6 +26,9 @@ linters:
     - wastedassign
   exclusions:
     presets: [std-error-handling]
+    rules:
+      - linters: [staticcheck] # kong reads a repeated tag as a list
+        text: duplicate struct tag "example"
   settings:
     misspell:
       ignore-rules: [cancelled] # the protocol's spelling
