@@ -55,7 +55,7 @@ func (c *Client) Download(ctx context.Context, id wire.PactID, hash wire.Digest,
 	}
 	var content io.ReadCloser
 	if err := c.persist(ctx, func() error {
-		response, err := c.send(ctx, request{method: http.MethodGet, url: link.URL})
+		response, err := c.send(ctx, request{method: http.MethodGet, url: link.URL}) //nolint:bodyclose // closed below, as content
 		if err == nil {
 			content = response.Body
 		}

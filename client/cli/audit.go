@@ -2,7 +2,9 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"io/fs"
 
 	"pact/engine"
 	"pact/engine/wire"
@@ -40,6 +42,9 @@ func (cmd *auditCmd) Run(ctx context.Context, s *Session) error {
 
 func (s *Session) auditFile(ctx context.Context, path string) (*engine.Pact, error) {
 	raw, err := s.readJSON(ctx, "the history", path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, fmt.Errorf("%s is neither a file nor a pact id", path)
+	}
 	if err != nil {
 		return nil, err
 	}

@@ -9,6 +9,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"strings"
 
 	"github.com/alecthomas/kong"
 
@@ -51,14 +52,12 @@ func helpWithExamples(options kong.HelpOptions, ctx *kong.Context) error {
 	if err := kong.DefaultHelpPrinter(options, ctx); err != nil || ctx.Selected() == nil {
 		return err
 	}
-	heading := "\nExample:\n"
-	for _, example := range ctx.Selected().Tag.GetAll("example") {
-		if _, err := io.WriteString(ctx.Stdout, heading+"  "+example+"\n"); err != nil {
-			return err
-		}
-		heading = ""
+	example := ctx.Selected().Tag.Get("example")
+	if example == "" {
+		return nil
 	}
-	return nil
+	_, err := io.WriteString(ctx.Stdout, "\nExample:\n  "+strings.ReplaceAll(example, "\n", "\n  ")+"\n")
+	return err
 }
 
 // report gives programs the server's refusal on stdout, and people the cause and the fix on stderr.

@@ -20,7 +20,7 @@ type readCommands struct {
 	Wait     waitCmd     `cmd:"" help:"Wait until a pact is in a state." example:"pact wait $ID --state SETTLED,CANCELLED --timeout 10m"`
 	Outcomes outcomesCmd `cmd:"" help:"Print what you pay, and can get under each ending." example:"pact outcomes $ID"`
 	History  historyCmd  `cmd:"" help:"Print a pact's signed history." example:"pact history $ID > history.json"`
-	Audit    auditCmd    `cmd:"" help:"Check a history: signatures, chain, rules, payouts." example:"pact audit $ID" example:"pact audit history.json"`
+	Audit    auditCmd    `cmd:"" help:"Check a history: signatures, chain, rules, payouts." example:"pact audit $ID\npact audit history.json"`
 }
 
 type getCmd struct{ PactArg }

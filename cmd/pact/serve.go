@@ -2,7 +2,9 @@ package main
 
 import (
 	"context"
+	"fmt"
 	"log/slog"
+	"net"
 
 	"pact/client/cli"
 	"pact/httpd"
@@ -14,6 +16,10 @@ type serveCmd struct {
 }
 
 func (cmd *serveCmd) Run(ctx context.Context, s *cli.Session) error {
+	// An empty address, as from an unset shell variable, would mean every interface.
+	if _, _, err := net.SplitHostPort(cmd.Listen); err != nil {
+		return fmt.Errorf("--listen must be HOST:PORT, such as 127.0.0.1:8402, not %q", cmd.Listen)
+	}
 	settings, err := cmd.Folder.loadSettings()
 	if err != nil {
 		return err

@@ -37,7 +37,7 @@ func Play(ctx context.Context, serverURL string, evaluator wire.Key, out io.Writ
 		buyer: client.New(serverURL, wire.NewKey()), seller: client.New(serverURL, wire.NewKey()),
 		evaluator: client.New(serverURL, evaluator), out: out,
 	}
-	if err := s.sayf("A buyer and a seller who do not trust each other meet at %s.\nThe money is play money; all else is real.\n", serverURL); err != nil {
+	if err := s.sayf("A buyer and a seller who do not trust each other meet at %s.\nThe server is real; the money is play money, and the verdict is scripted.\n", serverURL); err != nil {
 		return err
 	}
 	if err := s.tell(ctx, "1. A job done well",
