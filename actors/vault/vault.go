@@ -114,7 +114,7 @@ func (m *meter) Read(p []byte) (int, error) {
 func (m *meter) check(size, inFlight int64) error {
 	switch v := m.vault; {
 	case size > v.MaxBlobBytes:
-		return refusal.Bytes("the blob", v.MaxBlobBytes)
+		return refusal.Bytes("body", v.MaxBlobBytes)
 	case inFlight > maxUnverifiedBlobs*v.MaxBlobBytes:
 		return refusal.New(refusal.Overloaded, "too many uploads are under way; send the same bytes again later")
 	case m.overBudget(inFlight):

@@ -33,7 +33,7 @@ func TestOpenCallRefusesABadEnvelope(t *testing.T) {
 		field    string
 	}{
 		"not JSON":           {good, "{", refusal.Malformed, ""},
-		"not an object":      {good, "[]", refusal.Malformed, "the body"},
+		"not an object":      {good, "[]", refusal.Malformed, "body"},
 		"text after the end": {good, good + "{}", refusal.Malformed, ""},
 		"duplicate key":      {`"n":1`, `"n":1,"n":1`, refusal.Malformed, ""},
 		"lone surrogate":     {`"n":1`, `"n":"\ud800"`, refusal.Malformed, ""},

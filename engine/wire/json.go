@@ -156,7 +156,7 @@ func fieldPath(root string, pointer jsontext.Pointer) string {
 		path.WriteString(token)
 	}
 	if path.Len() == 0 {
-		return "the body"
+		return "body"
 	}
 	return path.String()
 }

@@ -49,7 +49,7 @@ func (b requestBody) Read(p []byte) (int, error) {
 func readBody(ctx *fasthttp.RequestCtx) ([]byte, error) {
 	length := ctx.Request.Header.ContentLength()
 	if length > wire.MaxBodyBytes {
-		return nil, refusal.Bytes("the body", wire.MaxBodyBytes)
+		return nil, refusal.Bytes("body", wire.MaxBodyBytes)
 	}
 	// The announced length is trusted only so far: memory follows the bytes that come.
 	body := bytes.NewBuffer(make([]byte, 0, min(max(length, 0), 16<<10)+bytes.MinRead))
@@ -57,7 +57,7 @@ func readBody(ctx *fasthttp.RequestCtx) ([]byte, error) {
 		return nil, err
 	}
 	if body.Len() > wire.MaxBodyBytes {
-		return nil, refusal.Bytes("the body", wire.MaxBodyBytes)
+		return nil, refusal.Bytes("body", wire.MaxBodyBytes)
 	}
 	return body.Bytes(), nil
 }

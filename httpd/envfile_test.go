@@ -1,0 +1,59 @@
+package httpd_test
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+	"golang.org/x/text/encoding/unicode"
+
+	"pact/engine/wire"
+	"pact/httpd"
+)
+
+func settingsFrom(t *testing.T, file string, environ ...string) (httpd.Settings, error) {
+	dir := t.TempDir()
+	require.NoError(t, os.WriteFile(filepath.Join(dir, "pact.env"), []byte(file), 0o600))
+	return httpd.LoadSettings(dir, environ)
+}
+
+func TestSettingsReadTheSameHoweverTheFileWasSaved(t *testing.T) {
+	key := wire.NewKey()
+	clean := "PACT_EVALUATOR_SK=" + key.Seed() + "\nPACT_TREASURY_PARTY=" + string(key.Party()) + "\nPACT_EVALUATOR_TIMEOUT=2h\n"
+	wide, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(clean)
+	require.NoError(t, err)
+	for _, file := range []string{clean, "\uFEFF" + clean, wide, strings.ReplaceAll(clean, "\n", " \r\n"), strings.ReplaceAll(clean, "PACT_", "export PACT_")} {
+		settings, err := settingsFrom(t, file)
+		require.NoError(t, err)
+		require.Equal(t, key.Party(), settings.EvaluatorKey.Party())
+		require.Equal(t, 2*time.Hour, settings.EvaluatorTimeout)
+	}
+	settings, err := settingsFrom(t, clean, "PACT_EVALUATOR_TIMEOUT=3h", "PACT_TYPO=1", "PACT_HOME=x")
+	require.NoError(t, err)
+	require.Equal(t, 3*time.Hour, settings.EvaluatorTimeout)
+	require.Equal(t, []string{"PACT_TYPO"}, settings.Ignored)
+}
+
+func TestABadSettingIsNamedAndNoSecretIsQuoted(t *testing.T) {
+	key := wire.NewKey()
+	secret, treasury := "PACT_EVALUATOR_SK="+key.Seed()+"\n", "PACT_TREASURY_PARTY="+string(key.Party())+"\n"
+	for file, want := range map[string]string{
+		treasury: "PACT_EVALUATOR_SK is not set",
+		secret:   "PACT_TREASURY_PARTY is not set",
+		treasury + "PACT_EVALUATOR_SK=" + key.Seed() + "0":    "PACT_EVALUATOR_SK: must be an Ed25519 seed",
+		treasury + secret + "PACT_EVALUATOR_OLD_SKS=nonsense": "PACT_EVALUATOR_OLD_SKS: must be an Ed25519 seed",
+		treasury + secret + "PACT_EVALUATOR_TIMEOUT=24":       "PACT_EVALUATOR_TIMEOUT",
+		treasury + secret + "PACT_ON_FAILURE=keep":            "PACT_ON_FAILURE must be",
+		treasury + secret + "PACT_RAILS=mock,cash":            "PACT_RAILS must be",
+		treasury + secret + "PACT_ONFAILURE=refund":           "PACT_ONFAILURE is not a setting",
+		treasury + "what is this?\n" + secret:                 "each line must be NAME=value",
+		secret + "PACT_TREASURY_PARTY=" + key.Seed():          "PACT_TREASURY_PARTY must be a party id",
+	} {
+		_, err := settingsFrom(t, file)
+		require.ErrorContains(t, err, want)
+		require.NotContains(t, err.Error(), key.Seed()[:16])
+	}
+}
