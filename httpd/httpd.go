@@ -174,10 +174,11 @@ func (s *Server) listen() (net.Listener, error) {
 		}
 		secure = &tls.Config{Certificates: []tls.Certificate{certificate}, MinVersion: tls.VersionTLS12}
 	}
-	listener, err := net.Listen("tcp", s.settings.Listen)
+	tcp, err := net.Listen("tcp", s.settings.Listen)
 	if err != nil {
 		return nil, fmt.Errorf("%w; choose another address with --listen HOST:PORT", err)
 	}
+	listener := api.Listener{TCPListener: tcp.(*net.TCPListener)}
 	if secure != nil {
 		s.URL = "https://" + listener.Addr().String()
 		return tls.NewListener(listener, secure), nil

@@ -2,9 +2,6 @@ package api
 
 import (
 	"errors"
-	"io"
-	"net"
-	"time"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -12,7 +9,6 @@ import (
 
 	"pact/actors/funding"
 	"pact/engine/refusal"
-	"pact/engine/wire"
 	"pact/persistence"
 )
 
@@ -41,6 +37,9 @@ var statuses = map[refusal.Code]int{
 	refusal.PaymentPending:  fasthttp.StatusServiceUnavailable,
 }
 
+// prefetchedBytes is how much of a body fasthttp has read before a handler runs.
+const prefetchedBytes = 8 << 10
+
 var errInternal = refusal.New(refusal.Internal, "the server failed on this call; sending the same bytes again is safe")
 
 // refuse answers with a refusal. Any other error is logged, and the caller learns only that there was one.
@@ -61,16 +60,8 @@ func (a *API) refuse(ctx *fasthttp.RequestCtx, route string, err error) {
 	// A message may quote bytes of the request that are not Unicode.
 	encoded, _ := json.Marshal(body, jsontext.AllowInvalidUTF8(true))
 	answerRaw(ctx, encoded)
-	if length := ctx.Request.Header.ContentLength(); length > wire.MaxBodyBytes || length == -1 {
-		ctx.Hijack(linger)
-	}
-}
-
-// linger reads on for a moment before it closes. A client that is still sending
-// would otherwise get a reset in place of the refusal.
-func linger(conn net.Conn) {
-	if conn.SetReadDeadline(time.Now().Add(2*time.Second)) == nil {
-		_, _ = io.Copy(io.Discard, conn)
+	if length := ctx.Request.Header.ContentLength(); length > prefetchedBytes || length == -1 {
+		closeUnread(ctx)
 	}
 }
 

@@ -54,6 +54,7 @@ func (a *API) refuseUnreadable(ctx *fasthttp.RequestCtx, err error) {
 		refused = errTooSlow
 	}
 	a.refuse(ctx, "unknown", refused)
+	closeUnread(ctx)
 }
 
 var errTooSlow = refusal.New(refusal.TimedOut, "the request came too slowly")
