@@ -50,12 +50,14 @@ func (d *Desk) Fund(id wire.PactID, fund engine.Fund, headers rails.Headers) (*p
 	trial, trialErr := engine.Step(pact, fund, d.Clock())
 	due, owes := errors.AsType[engine.PaymentDue](trialErr)
 	call := pacts.Call{Input: fund}
-	if fund.RailAddress != "" && (owes || trialErr == nil && len(trial.Entries) > 0) {
+	if fund.RailAddress != "" {
+		// The binding goes along even after a refused trial, since the pact may take the call after all.
 		binding, _, err := d.bindingFor(fund.Signer, pact.Rail, "railAddress", fund.RailAddress)
-		if err != nil {
+		if err == nil {
+			call.Binding = &binding
+		} else if owes || trialErr == nil && len(trial.Entries) > 0 {
 			return nil, err
 		}
-		call.Binding = &binding
 	}
 	if !owes {
 		snapshot, err = d.Pacts.Submit(id, call)

@@ -17,6 +17,7 @@ type message interface{ isMessage() }
 
 type request struct {
 	Call
+	own      bool // from the server, not from a client
 	snapshot *persistence.Snapshot
 	err      error
 	answered chan struct{}
@@ -65,7 +66,7 @@ func (a *pactActor) receive(m message) {
 		}
 	case alarm:
 		if left, ok := a.untilDeadline(); ok && left <= 0 {
-			a.serve([]*request{{Call: Call{Input: engine.Poke{}}}})
+			a.serve([]*request{{Call: Call{Input: engine.Poke{}}, own: true}})
 		}
 		a.rest(0, true)
 	}
@@ -88,10 +89,16 @@ func (a *pactActor) serve(requests []*request) {
 		return
 	}
 	requests[0].snapshot, requests[0].err = nil, err
-	if refusal.CodeOf(err) == "" {
-		a.registry.noteFailure(a.id)
+	if isFault(err) {
+		a.registry.noteFailure(a.id, requests[0].own)
 		a.registry.supervisor.Log.Error("a pact failed", "pact", a.id, "error", err)
 	}
+}
+
+// isFault tells a failure of the server from an answer that means "no".
+func isFault(err error) bool {
+	_, owes := errors.AsType[engine.PaymentDue](err)
+	return err != nil && !owes && refusal.CodeOf(err) == ""
 }
 
 // advance steps the pact through requests and commits the result as one change.
@@ -104,7 +111,9 @@ func (a *pactActor) advance(requests []*request) error {
 	total, now := engine.Transition{Pact: before.State()}, a.registry.clock()
 	for _, req := range requests {
 		var step engine.Transition
-		step, req.err = engine.Step(total.Pact, req.Input, now)
+		if step, req.err = engine.Step(total.Pact, req.Input, now); isFault(req.err) {
+			return req.err
+		}
 		if req.Binding != nil && req.err == nil && len(step.Entries) > 0 {
 			change.Bindings = append(change.Bindings, *req.Binding)
 		}

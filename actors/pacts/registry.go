@@ -59,10 +59,15 @@ type Registry struct {
 
 type failures struct {
 	inARow int
+	ofOwn  int // those of them that were the server's own inputs
 	last   time.Time
 }
 
 func (f failures) setAside() bool { return f.inARow >= maxFailures && time.Since(f.last) < setAsideFor }
+
+// refuses spares the server's own inputs until they fail too, so that a client
+// that repeats a failing call cannot hold up a deadline or a payout.
+func (f failures) refuses(own bool) bool { return f.setAside() && (!own || f.ofOwn >= maxFailures) }
 
 // NewRegistry returns a registry with no live actor.
 func NewRegistry(system *supervise.System, store persistence.Store, clock wire.Clock) *Registry {
@@ -87,37 +92,37 @@ type Call struct {
 
 // Submit hands a client's call to a pact, and returns the pact as stored after it.
 func (r *Registry) Submit(id wire.PactID, call Call) (*persistence.Snapshot, error) {
-	return r.ask(id, call, true)
+	return r.ask(id, call, false)
 }
 
 // Report is Submit for the server's own inputs. Their senders are bounded, so
 // no load refuses them: deadlines and payouts go on when clients are turned away.
 func (r *Registry) Report(id wire.PactID, input engine.Input) (*persistence.Snapshot, error) {
-	return r.ask(id, Call{Input: input}, false)
+	return r.ask(id, Call{Input: input}, true)
 }
 
-func (r *Registry) ask(id wire.PactID, call Call, refusable bool) (*persistence.Snapshot, error) {
-	a, err := r.admit(id, refusable)
+func (r *Registry) ask(id wire.PactID, call Call, own bool) (*persistence.Snapshot, error) {
+	a, err := r.admit(id, own)
 	if err != nil {
 		return nil, err
 	}
 	// Not hollywood's Request, whose random reply ids can collide.
-	req := &request{Call: call, answered: make(chan struct{})}
+	req := &request{Call: call, own: own, answered: make(chan struct{})}
 	a.mailbox.Send(req)
 	<-req.answered
 	return req.snapshot, req.err
 }
 
-func (r *Registry) admit(id wire.PactID, refusable bool) (*pactActor, error) {
+func (r *Registry) admit(id wire.PactID, own bool) (*pactActor, error) {
 	r.mutex.Lock()
 	defer r.mutex.Unlock()
 	a := r.live[id]
 	switch {
 	case r.stopping:
 		return nil, errStopping
-	case r.failing[id].setAside():
+	case r.failing[id].refuses(own):
 		return nil, errSetAside
-	case refusable && (r.calls >= maxCalls || a != nil && a.calls >= maxCallsPerPact):
+	case !own && (r.calls >= maxCalls || a != nil && a.calls >= maxCallsPerPact):
 		return nil, errOverloaded
 	case a == nil:
 		a = &pactActor{registry: r, id: id}
@@ -145,10 +150,15 @@ func (r *Registry) release(a *pactActor, answered int, idle bool) (retired bool)
 	return true
 }
 
-func (r *Registry) noteFailure(id wire.PactID) {
+func (r *Registry) noteFailure(id wire.PactID, own bool) {
 	r.mutex.Lock()
 	defer r.mutex.Unlock()
-	r.failing[id] = failures{r.failing[id].inARow + 1, time.Now()}
+	f := r.failing[id]
+	f.inARow, f.last = f.inARow+1, time.Now()
+	if own {
+		f.ofOwn++
+	}
+	r.failing[id] = f
 }
 
 func (r *Registry) noteSuccess(id wire.PactID) {

@@ -25,6 +25,8 @@ const (
 	sweepEvery  = 10 * time.Second
 	firstRetry  = 100 * time.Millisecond
 	longestWait = time.Minute
+	// A rail that never answers would hold its payout, and a place in the pool, until a restart.
+	payTimeout = 5 * time.Minute
 )
 
 // Payer is the actor of one rail. It decides the order of payouts and never has
@@ -163,7 +165,9 @@ func (p *Payer) pay(id wire.PactID) error {
 	if err := p.store.Health(); err != nil {
 		return err
 	}
-	reports, err := p.rail.Pay(p.ctx, id, pending)
+	ctx, cancel := context.WithTimeout(p.ctx, payTimeout)
+	defer cancel()
+	reports, err := p.rail.Pay(ctx, id, pending)
 	if err != nil {
 		return err
 	}

@@ -14,7 +14,9 @@ import (
 // folder covers what Badger leaves undone about its directory.
 type folder struct {
 	*os.File
-	syncedAt time.Time
+	changedAt time.Time // its time of change at the last sync
+	seenAt    time.Time // when that time was first seen
+	settled   bool      // the last sync covers every change that bears that time
 }
 
 func openFolder(dir string) (*folder, error) {
@@ -52,12 +54,18 @@ func (f *folder) removeEmptyLogs() error {
 
 // syncIfChanged makes new log files durable: Badger syncs their bytes but not their names.
 func (f *folder) syncIfChanged() error {
-	// File times are coarse, so a change just after a sync can bear a time just before it.
+	// File times are coarse, so a change just after a sync can bear the same time as one before it.
+	// They are never compared with the clock, which may be set back.
 	const fileTimeGrain = 20 * time.Millisecond
 	info, err := f.Stat()
-	if err != nil || info.ModTime().Before(f.syncedAt.Add(-fileTimeGrain)) {
+	if err != nil {
 		return err
 	}
-	f.syncedAt = time.Now()
+	if !info.ModTime().Equal(f.changedAt) {
+		f.changedAt, f.seenAt = info.ModTime(), time.Now()
+	} else if f.settled {
+		return nil
+	}
+	f.settled = time.Since(f.seenAt) > fileTimeGrain
 	return f.Sync()
 }

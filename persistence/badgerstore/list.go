@@ -173,7 +173,7 @@ func (l *lister) loadStates(serial persistence.Serial) (err error) {
 
 // add puts a matching pact on the page, or ends a full page before it.
 func (l *lister) add(serial persistence.Serial) (more bool, err error) {
-	if l.count == l.Limit || len(l.page.Pacts) > maxPageBytes {
+	if l.Limit > 0 && l.count == l.Limit || len(l.page.Pacts) > maxPageBytes {
 		l.page.Next = serial + 1
 		return false, nil
 	}

@@ -43,7 +43,7 @@ func (s *Store) requeue(b *batch, id wire.PactID, before, after engine.Agenda) {
 
 // Due implements persistence.Store.
 func (s *Store) Due(queue engine.Queue, after persistence.Ticket, until wire.Millis, limit int) ([]persistence.Ticket, error) {
-	if after != (persistence.Ticket{}) {
+	if after != (persistence.Ticket{}) || limit < 1 { // neither says anything about the front
 		return s.scanQueue(queue, append(queueKey(queue, after), 0), until, limit)
 	}
 	// The front is raised before the scan takes its view, so a row that commits meanwhile lowers it again.
