@@ -41,6 +41,8 @@ const stopGrace = 10 * time.Second
 // Server is a running Pact server.
 type Server struct {
 	URL string
+	// Deaf closes if the server can accept no more connections.
+	Deaf <-chan struct{}
 
 	settings Settings
 	metrics  *metrics.Set
@@ -146,6 +148,7 @@ func (s *Server) serve(handlers *api.API) error {
 	var endPolls context.CancelFunc
 	handlers.Running, endPolls = context.WithCancel(context.Background())
 	server, served := handlers.Server(), make(chan struct{})
+	s.Deaf = served
 	go func() {
 		defer close(served)
 		if err := server.Serve(listener); err != nil {

@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
 	"net"
@@ -29,7 +30,11 @@ func (cmd *serveCmd) Run(ctx context.Context, s *cli.Session) error {
 	if err != nil {
 		return err
 	}
-	<-ctx.Done()
-	settings.Log.Info("stopping", "cause", context.Cause(ctx).Error())
-	return server.Stop()
+	select {
+	case <-ctx.Done():
+		settings.Log.Info("stopping", "cause", context.Cause(ctx).Error())
+		return server.Stop()
+	case <-server.Deaf:
+		return errors.Join(errors.New("the server can accept no more connections"), server.Stop())
+	}
 }
