@@ -10,6 +10,7 @@ import (
 	"net"
 	"path/filepath"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -99,15 +100,17 @@ func (s *Server) start() error {
 		return fmt.Errorf("open the blob folder: %w", err)
 	}
 	enabled := map[wire.Rail]rails.Rail{wire.Mock: mock.Rail{}}
-	registry, err := s.startActors(store, enabled)
+	system, err := supervise.NewSystem(settings.Log, s.metrics)
 	if err != nil {
 		return err
 	}
+	registry := pacts.NewRegistry(system, store, settings.Clock)
+	s.onStop(registry.Stop)
 	checker := signatures.Start()
 	s.onStop(checker.Stop)
 	registerTally(s.metrics, store, settings)
 
-	return s.serve(&api.API{
+	handlers := &api.API{
 		Pacts: registry, Store: store, Signatures: checker, Policy: settings.policy(store.Salt(), enabled),
 		Funding: &funding.Desk{Pacts: registry, Store: store, Rails: enabled, Clock: settings.Clock},
 		Vault: &vault.Vault{
@@ -118,16 +121,29 @@ func (s *Server) start() error {
 		},
 		EvaluatorKeys: evaluatorKeys, Clock: settings.Clock, Log: settings.Log,
 		Metrics: s.metrics, MetricsToken: settings.MetricsToken, Version: Version,
-	})
+	}
+	listener, err := s.listen()
+	if err != nil {
+		return err
+	}
+	s.onStop(func() { _ = listener.Close() }) // closed already, if serving began
+	settings.PublicURL = cmp.Or(strings.TrimRight(settings.PublicURL, "/"), s.URL)
+	// These come before the actors that drive pacts, so that they hear of every change.
+	for _, start := range []func(*supervise.System, *api.API) error{s.startMarket, s.startStream, s.startAccess} {
+		if err := start(system, handlers); err != nil {
+			return err
+		}
+	}
+	if err := s.prepareOnboarding(handlers); err != nil {
+		return err
+	}
+	s.startDrivers(system, store, registry, enabled)
+	s.serve(listener, handlers)
+	return nil
 }
 
-func (s *Server) startActors(store persistence.Store, enabled map[wire.Rail]rails.Rail) (*pacts.Registry, error) {
-	system, err := supervise.NewSystem(s.settings.Log, s.metrics)
-	if err != nil {
-		return nil, err
-	}
-	registry := pacts.NewRegistry(system, store, s.settings.Clock)
-	s.onStop(registry.Stop)
+// startDrivers starts the actors that move pacts on with no call from a client.
+func (s *Server) startDrivers(system *supervise.System, store persistence.Store, registry *pacts.Registry, enabled map[wire.Rail]rails.Rail) {
 	var payers []*payer.Payer
 	for name, rail := range enabled {
 		payers = append(payers, payer.New(system, name, rail, store, registry))
@@ -137,14 +153,9 @@ func (s *Server) startActors(store persistence.Store, enabled map[wire.Rail]rail
 		s.onStop(p.Stop)
 	}
 	s.onStop(keeper.Start(system, store, registry, s.settings.Clock).Stop)
-	return registry, nil
 }
 
-func (s *Server) serve(handlers *api.API) error {
-	listener, err := s.listen()
-	if err != nil {
-		return err
-	}
+func (s *Server) serve(listener net.Listener, handlers *api.API) {
 	var endPolls context.CancelFunc
 	handlers.Running, endPolls = context.WithCancel(context.Background())
 	server, served := handlers.Server(), make(chan struct{})
@@ -165,7 +176,6 @@ func (s *Server) serve(handlers *api.API) error {
 		_ = listener.Close() // closed already, unless Serve had not begun
 		<-served
 	})
-	return nil
 }
 
 func (s *Server) listen() (net.Listener, error) {

@@ -34,6 +34,7 @@ type Settings struct {
 	MaxBlobBytes   int64  `env:"PACT_MAX_BLOB_BYTES" envDefault:"268435456"`
 	MockBlobBudget int64  `env:"PACT_MOCK_BLOB_BUDGET" envDefault:"4294967296"`
 
+	PublicURL    string `env:"PACT_PUBLIC_URL"` // Start sets it to the listener's URL if it is empty
 	TLSCert      string `env:"PACT_TLS_CERT"`
 	TLSKey       string `env:"PACT_TLS_KEY"`
 	MetricsToken string `env:"PACT_METRICS_TOKEN"`

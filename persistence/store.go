@@ -16,6 +16,10 @@ import (
 // Store is the durable state of a server. A write returns only once it is
 // synced to disk, and no read sees it earlier.
 type Store interface {
+	Market
+	Stream
+	Access
+
 	// Commit writes a change whole or not at all. It fails with ErrConflict if
 	// the stored pact is not change.Before, or with the refusal of another condition.
 	Commit(change *Change) error

@@ -23,6 +23,10 @@ type Commands struct {
 	Trading  tradeCommands    `embed:"" group:"Trading"`
 	Files    fileCommands     `embed:"" group:"Files"`
 	Reading  readCommands     `embed:"" group:"Reading"`
+	Market   marketCommands   `embed:"" group:"Finding work"`
+	Party    partyCommands    `embed:"" group:"Parties"`
+	Stream   streamCommands   `embed:"" group:"Events"`
+	Access   accessCommands   `embed:"" group:"Access"`
 }
 
 // Run runs the command of tree that args name, and returns the exit code.

@@ -20,6 +20,10 @@ const (
 	PaymentRequired Code = "payment_required"
 	Forbidden       Code = "forbidden"
 	LinkExpired     Code = "link_expired"
+	AccessRequired  Code = "access_required"
+	WrongCode       Code = "wrong_code"
+	RateLimited     Code = "rate_limited"
+	OfferClosed     Code = "offer_closed"
 	NotFound        Code = "not_found"
 	WrongMethod     Code = "wrong_method"
 	TimedOut        Code = "timed_out"
@@ -50,7 +54,7 @@ func (c Code) retry() Retry {
 	switch c {
 	case StaleCall, StaleNonce:
 		return Resign
-	case TimedOut, Internal, Overloaded, Unavailable, PaymentPending:
+	case TimedOut, RateLimited, Internal, Overloaded, Unavailable, PaymentPending:
 		return Later
 	default:
 		return No

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"log/slog"
 	"runtime/debug"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -15,12 +16,17 @@ import (
 	"github.com/fasthttp/router"
 	"github.com/valyala/fasthttp"
 
+	"pact/actors/access"
 	"pact/actors/funding"
+	"pact/actors/market"
 	"pact/actors/pacts"
+	"pact/actors/stream"
 	"pact/actors/vault"
 	"pact/engine"
 	"pact/engine/refusal"
 	"pact/engine/wire"
+	"pact/httpd/limits"
+	"pact/httpd/onboarding"
 	"pact/httpd/signatures"
 	"pact/persistence"
 )
@@ -31,6 +37,11 @@ type API struct {
 	Store      persistence.Store
 	Funding    *funding.Desk
 	Vault      *vault.Vault
+	Market     *market.Market
+	Stream     *stream.Stream
+	Access     *access.Access
+	Limits     *limits.Limits
+	Site       *onboarding.Site
 	Signatures *signatures.Checker
 	Policy     *engine.Policy
 	// EvaluatorKeys, the present and the retired, sign the heads of histories.
@@ -49,6 +60,8 @@ type API struct {
 // handler writes a 200 answer, or returns why not.
 type handler func(*fasthttp.RequestCtx) error
 
+const get, post = fasthttp.MethodGet, fasthttp.MethodPost
+
 // Route is one endpoint.
 type Route struct {
 	Method, Path string
@@ -57,8 +70,7 @@ type Route struct {
 
 // Routes lists every endpoint.
 func (a *API) Routes() []Route {
-	const get, post = fasthttp.MethodGet, fasthttp.MethodPost
-	return []Route{
+	return slices.Concat([]Route{
 		{post, "/pacts", a.createPact},
 		{get, "/pacts", a.listPacts},
 		{get, "/pacts/{id}", a.readPact},
@@ -78,7 +90,7 @@ func (a *API) Routes() []Route {
 		{post, "/rails/{rail}/address", a.bindAddress},
 		{get, "/health", a.readHealth},
 		{get, "/metrics", a.readMetrics},
-	}
+	}, a.marketRoutes(), a.partyRoutes(), a.streamRoutes(), a.accessRoutes(), a.onboardingRoutes())
 }
 
 func (a *API) router() fasthttp.RequestHandler {

@@ -56,6 +56,10 @@ func (s *Store) Commit(change *persistence.Change) error {
 		if err != nil {
 			return err
 		}
+		sale, err := b.checkSale(before, after)
+		if err != nil {
+			return err
+		}
 		if err := b.Tally.Apply(before, after, change.Postings); err != nil {
 			return err
 		}
@@ -74,6 +78,7 @@ func (s *Store) Commit(change *persistence.Change) error {
 		}
 		s.requeue(b, after.ID, before.Agenda(), after.Agenda())
 		b.bind(bindings)
+		b.recordSale(sale)
 		return nil
 	})
 }

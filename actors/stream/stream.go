@@ -1,0 +1,5 @@
+// Package stream holds the stream actor.
+package stream
+
+// Stream is the actor.
+type Stream struct{}
