@@ -58,6 +58,8 @@ type Pact struct {
 	EscrowAccount wire.Address `json:"escrowAccount"`
 	Creator       wire.PartyID `json:"creator"`
 	GroupID       string       `json:"groupId,omitzero"`
+	SourceOffer   *SourceOffer `json:"sourceOffer,omitzero"`
+	Input         string       `json:"input,omitzero"` // the buyer's request
 
 	Parties    []Party        `json:"parties"`
 	OpenSlots  OpenSlots      `json:"openSlots,omitzero"`
@@ -88,6 +90,13 @@ type Pact struct {
 	Head       wire.Digest `json:"head"`
 
 	Memory Memory `json:"-"`
+}
+
+// SourceOffer names the offer that a pact's creator accepted.
+type SourceOffer struct {
+	ID           wire.OfferID `json:"id"`
+	By           wire.PartyID `json:"by"`
+	AcceptanceID string       `json:"acceptanceId"`
 }
 
 // Memory is what the rules must remember beyond the public record. All of it

@@ -59,6 +59,17 @@ func (id PactID) MarshalText() ([]byte, error) { return []byte(id.String()), nil
 // UnmarshalText implements encoding.TextUnmarshaler.
 func (id *PactID) UnmarshalText(text []byte) error { return DecodeHex(id[:], "p_", text) }
 
+// OfferID is "o_" and 32 hex digits.
+type OfferID [16]byte
+
+func (id OfferID) String() string { return "o_" + hex.EncodeToString(id[:]) }
+
+// MarshalText implements encoding.TextMarshaler.
+func (id OfferID) MarshalText() ([]byte, error) { return []byte(id.String()), nil }
+
+// UnmarshalText implements encoding.TextUnmarshaler.
+func (id *OfferID) UnmarshalText(text []byte) error { return DecodeHex(id[:], "o_", text) }
+
 // SettlementID names one payout for good, so that a rail can tell a retry from a second payment.
 type SettlementID [16]byte
 
