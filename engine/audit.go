@@ -31,48 +31,59 @@ func Replay(entries []jsontext.Value) (*Pact, error) {
 	if len(entries) == 0 {
 		return nil, errors.New("the history has no entries")
 	}
-	var p *Pact
-	for i, raw := range entries {
-		var err error
-		if p, err = replayEntry(p, raw); err != nil {
-			return nil, fmt.Errorf("entry %d: %w", i, err)
-		}
-	}
-	return p, nil
+	whole, err := Retrace(nil, entries)
+	return whole.Pact, err
 }
 
-func replayEntry(p *Pact, raw jsontext.Value) (*Pact, error) {
+// Retrace replays entries on p, and returns the transition that made them.
+func Retrace(p *Pact, entries []jsontext.Value) (Transition, error) {
+	whole := Transition{Pact: p}
+	for _, raw := range entries {
+		next, err := replayEntry(whole.Pact, raw)
+		if err != nil {
+			return Transition{}, fmt.Errorf("entry %d: %w", p.entryCount()+len(whole.Entries), err)
+		}
+		whole = whole.Then(next)
+	}
+	return whole, nil
+}
+
+func (p *Pact) entryCount() int {
+	if p == nil {
+		return 0
+	}
+	return int(p.Version)
+}
+
+func replayEntry(p *Pact, raw jsontext.Value) (none Transition, _ error) {
 	var entry Entry
 	if err := wire.Decode(raw, "", &entry); err != nil {
-		return nil, err
+		return none, err
 	}
-	s := step{now: entry.At}
-	if p != nil {
-		if entry.At < p.Memory.LastAt {
-			return nil, errors.New("its time is before that of the entry before it")
-		}
-		s.Pact = p.clone()
+	if p != nil && entry.At < p.Memory.LastAt {
+		return none, errors.New("its time is before that of the entry before it")
 	}
+	s := begin(p, entry.At)
 	// A due deadline comes before anything else, whatever the entry claims.
 	if p != nil && s.due() {
 		s.passDeadline()
 	} else {
 		input, err := inputOf(p, entry)
 		if err != nil {
-			return nil, err
+			return none, err
 		}
 		if err := s.take(input); err != nil {
-			return nil, fmt.Errorf("the rules refuse it: %w", err)
+			return none, fmt.Errorf("the rules refuse it: %w", err)
 		}
 	}
 	claimed, err := wire.Canonical(raw)
 	if err != nil {
-		return nil, err
+		return none, err
 	}
 	if len(s.entries) != 1 || !bytes.Equal(s.entries[0], claimed) {
-		return nil, errors.New("it is not the entry that the rules give here: the hash chain or the order of events was altered")
+		return none, errors.New("it is not the entry that the rules give here: the hash chain or the order of events was altered")
 	}
-	return s.Pact, checkBooks(p, s.Pact, s.postings)
+	return s.finish()
 }
 
 // inputOf rebuilds an entry's input, and checks its signatures.

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -18,17 +19,18 @@ type Input interface {
 	apply(s *step) error
 }
 
-// Transition is the result of one or more steps. The caller must store Pact,
-// Entries and Postings in one atomic write, and only then answer or act on them.
+// Transition is the result of one or more steps. The caller must store all of
+// it in one atomic write, and only then answer or act on them.
 type Transition struct {
 	Pact     *Pact
 	Entries  []jsontext.Value // new history entries; none means that nothing changed
 	Postings []ledger.Posting
+	Notices  []Notice
 }
 
 // Then returns t followed by next, which must have started from t.Pact.
 func (t Transition) Then(next Transition) Transition {
-	return Transition{next.Pact, append(t.Entries, next.Entries...), append(t.Postings, next.Postings...)}
+	return Transition{next.Pact, append(t.Entries, next.Entries...), append(t.Postings, next.Postings...), append(t.Notices, next.Notices...)}
 }
 
 // Step applies the deadlines that are due and then input to p, which is nil for
@@ -37,21 +39,32 @@ func (t Transition) Then(next Transition) Transition {
 // The transition is valid even when there is an error: a late call is refused,
 // but the deadline that it missed still takes effect.
 func Step(p *Pact, input Input, now wire.Millis) (Transition, error) {
-	s := step{now: now}
-	if p != nil {
-		s.Pact, s.now = p.clone(), max(now, p.Memory.LastAt)
-	}
+	s := begin(p, now)
 	for s.Pact != nil && s.due() {
 		s.passDeadline()
+		s.announce()
 	}
 	refused := s.take(input)
+	transition, err := s.finish()
+	return transition, cmp.Or(err, refused)
+}
+
+func begin(p *Pact, now wire.Millis) *step {
+	if p == nil {
+		return &step{now: now}
+	}
+	return &step{Pact: p.clone(), origin: p, now: max(now, p.Memory.LastAt), announced: p.State, awaited: p.lastToFund()}
+}
+
+func (s *step) finish() (Transition, error) {
 	if len(s.entries) == 0 {
-		return Transition{Pact: p}, refused
+		return Transition{Pact: s.origin}, nil
 	}
-	if err := checkBooks(p, s.Pact, s.postings); err != nil {
-		return Transition{Pact: p}, err
+	if err := checkBooks(s.origin, s.Pact, s.postings); err != nil {
+		return Transition{Pact: s.origin}, err
 	}
-	return Transition{s.Pact, s.entries, s.postings}, refused
+	s.announce()
+	return Transition{s.Pact, s.entries, s.postings, s.notices}, nil
 }
 
 // Poke asks for nothing but the deadlines that are due.
@@ -68,6 +81,11 @@ type step struct {
 	now      wire.Millis
 	entries  []jsontext.Value
 	postings []ledger.Posting
+	notices  []Notice
+
+	origin    *Pact // as it was before
+	announced State
+	awaited   wire.PartyID
 }
 
 // signed is embedded by the inputs that arrive in an envelope.

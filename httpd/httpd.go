@@ -85,11 +85,14 @@ func (s *Server) onStop(stop func()) {
 
 func (s *Server) start() error {
 	settings := &s.settings
-	store, err := badgerstore.Open(filepath.Join(settings.DataDir, "store"), settings.Log, s.metrics)
+	store, err := badgerstore.Open(storeDir(settings.DataDir), settings.Log, s.metrics)
 	if err != nil {
 		return err
 	}
 	s.stops = append(s.stops, store.Close)
+	if store.HalfRebuilt() {
+		return errors.New("a rebuild of this data folder was cut off; run `pact rebuild` again")
+	}
 	evaluatorKeys, err := settings.evaluatorKeys(store.Tally())
 	if err != nil {
 		return err

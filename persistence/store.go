@@ -16,6 +16,7 @@ import (
 // Store is the durable state of a server. A write returns only once it is
 // synced to disk, and no read sees it earlier.
 type Store interface {
+	Parties
 	Market
 	Stream
 	Access
@@ -61,6 +62,7 @@ type Change struct {
 	After    *Snapshot // Commit gives it its Serial
 	Entries  []jsontext.Value
 	Postings []ledger.Posting
+	Notices  []engine.Notice
 	Bindings []Binding // each as in Bind
 }
 

@@ -120,7 +120,7 @@ func (a *pactActor) advance(requests []*request) error {
 		total = total.Then(step)
 	}
 	if len(total.Entries) > 0 {
-		change.Entries, change.Postings = total.Entries, total.Postings
+		change.Entries, change.Postings, change.Notices = total.Entries, total.Postings, total.Notices
 		if change.After, err = persistence.NewSnapshot(total.Pact); err != nil {
 			return err
 		}
@@ -155,6 +155,9 @@ func (a *pactActor) publish(change *persistence.Change, now wire.Millis) {
 	a.published.Store(change.After)
 	r.noteSuccess(a.id)
 	r.watchers.Notify(a.id)
+	for _, notice := range change.Notices {
+		r.feeds.Notify(notice.Party)
+	}
 	for _, listener := range r.listeners {
 		listener(change)
 	}

@@ -47,6 +47,7 @@ type Registry struct {
 	supervisor *supervise.Supervisor
 	listeners  []Listener
 	watchers   watch.Board[wire.PactID]
+	feeds      watch.Board[wire.PartyID]
 	lateness   *metrics.PrometheusHistogram
 
 	mutex    sync.RWMutex
@@ -223,6 +224,15 @@ func (r *Registry) Await(ctx context.Context, id wire.PactID, afterVersion uint6
 		return err == nil && snapshot.Pact.Version > afterVersion, err
 	})
 	return snapshot, err
+}
+
+// AwaitFeed reads a party's feed once it has a change after the cursor, or ctx has ended.
+func (r *Registry) AwaitFeed(ctx context.Context, party wire.PartyID, after persistence.Cursor, limit int) (feed engine.Feed, err error) {
+	err = r.feeds.Until(ctx, party, func() (bool, error) {
+		feed, err = r.store.Feed(party, after, limit)
+		return len(feed.Changes) > 0, err
+	})
+	return feed, err
 }
 
 // Stop refuses new inputs, answers those in hand, and stops every actor.

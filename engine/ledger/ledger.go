@@ -24,6 +24,9 @@ const (
 	Payout  Kind = "payout"  // owed to the party → paid out
 )
 
+// Kinds lists every kind. The store keeps positions in it, so new ones go last.
+var Kinds = [...]Kind{Deposit, Bond, Refund, Pooled, Forfeit, Share, Fee, Payout}
+
 // Posting is one movement of money within one pact.
 type Posting struct {
 	Kind      Kind         `json:"kind"`

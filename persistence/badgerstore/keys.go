@@ -13,16 +13,19 @@ type key []byte
 
 // The tables. Pacts are keyed by serial, not by id, so that new rows lie together.
 const (
-	tableAddress = 'a' // party, rail → address
-	tableCreator = 'c' // creator, serial descending
-	tableGroup   = 'g' // group, serial descending
-	tableHistory = 'h' // serial, first seq → the entries of one commit, joined by commas
-	tableSerial  = 'i' // pact id → serial
-	tableMember  = 'm' // party, serial descending
-	tablePact    = 'p' // serial → version, length of the memory, memory, fields
-	tableQueue   = 'q' // queue, time, pact id
-	tableStates  = 's' // serial / statesPerRow → one byte for each of those pacts
-	tableTerms   = 't' // serial → terms
+	tableAddress  = 'a' // party, rail → address
+	tableCreator  = 'c' // creator, serial descending
+	tableJournal  = 'f' // party, change → see journal.go
+	tableGroup    = 'g' // group, serial descending
+	tableHistory  = 'h' // serial, first seq → the number of a change, and its entries joined by commas
+	tableSerial   = 'i' // pact id → serial
+	tableMet      = 'k' // party, rail → its counterparties' fingerprints, sorted
+	tableMember   = 'm' // party, serial descending
+	tablePact     = 'p' // serial → version, length of the memory, memory, fields
+	tableQueue    = 'q' // queue, time, pact id
+	tableStanding = 'r' // party, rail → its totals and track record
+	tableStates   = 's' // serial / statesPerRow → one byte for each of those pacts
+	tableTerms    = 't' // serial → terms
 )
 
 var (

@@ -3,9 +3,7 @@ package badgerstore
 import (
 	"bytes"
 	"encoding/binary"
-	"slices"
 
-	"github.com/dgraph-io/badger/v4"
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -41,12 +39,10 @@ func (s *Store) Commit(change *persistence.Change) error {
 	if err != nil {
 		return err
 	}
-	entries := []byte(slices.Clip(change.Entries[0]))
-	for _, entry := range change.Entries[1:] {
-		entries = append(append(entries, ','), entry...)
-	}
+	history := encodeHistoryRow(change.Entries)
 	before, after := change.Before.State(), change.After.Pact
 	joined, left := indexChanges(before, after)
+	parties := sortByParty(before, after, change.Postings, change.Notices)
 
 	return s.write(func(b *batch) error {
 		if err := b.checkVersion(change); err != nil {
@@ -65,8 +61,10 @@ func (s *Store) Commit(change *persistence.Change) error {
 		}
 
 		serial := b.serialFor(change)
+		b.LastChange++
+		binary.BigEndian.PutUint64(history, b.LastChange)
 		b.set(rowKey(tablePact, serial), row)
-		b.set(rowKey(tableHistory, serial).number(after.Version-uint64(len(change.Entries))), entries)
+		b.set(rowKey(tableHistory, serial).number(after.Version-uint64(len(change.Entries))), history)
 		for _, index := range joined {
 			b.set(indexKey(index, serial), nil)
 		}
@@ -77,6 +75,7 @@ func (s *Store) Commit(change *persistence.Change) error {
 			b.setState(serial, after.State)
 		}
 		s.requeue(b, after.ID, before.Agenda(), after.Agenda())
+		b.recordParties(parties, b.LastChange)
 		b.bind(bindings)
 		b.recordSale(sale)
 		return nil
@@ -154,29 +153,4 @@ func (r reader) pact(serial persistence.Serial, use func(pactRow, jsontext.Value
 		return err
 	}
 	return r.need(rowKey(tablePact, serial), func(row []byte) error { return use(row, terms) })
-}
-
-// History implements persistence.Store.
-func (s *Store) History(of *persistence.Snapshot) (jsontext.Value, error) {
-	list, prefix := []byte{'['}, rowKey(tableHistory, of.Serial)
-	err := s.view(func(r reader) error {
-		return r.scan(prefix, prefix, func(seq []byte, item *badger.Item) (bool, error) {
-			if numberIn(seq) >= of.Pact.Version {
-				return false, nil
-			}
-			return true, item.Value(func(entries []byte) error {
-				list = append(nextItem(list), entries...)
-				return nil
-			})
-		})
-	})
-	return append(list, ']'), err
-}
-
-// nextItem readies an open JSON list for one more item.
-func nextItem(list []byte) []byte {
-	if len(list) > 1 {
-		return append(list, ',')
-	}
-	return list
 }

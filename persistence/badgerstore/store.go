@@ -53,6 +53,8 @@ var _ persistence.Store = (*Store)(nil)
 type head struct {
 	stamp      uint64
 	LastSerial persistence.Serial `json:"lastSerial"`
+	LastChange uint64             `json:"lastChange"`
+	Rebuilding bool               `json:"rebuilding,omitzero"`
 	Tally      *engine.Tally      `json:"tally"`
 }
 

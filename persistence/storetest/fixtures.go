@@ -67,5 +67,5 @@ func step(t testing.TB, before *persistence.Snapshot, input engine.Input, now wi
 	require.NoError(t, err)
 	after, err := persistence.NewSnapshot(next.Pact)
 	require.NoError(t, err)
-	return &persistence.Change{Before: before, After: after, Entries: next.Entries, Postings: next.Postings}
+	return &persistence.Change{Before: before, After: after, Entries: next.Entries, Postings: next.Postings, Notices: next.Notices}
 }
