@@ -34,6 +34,9 @@ type Settings struct {
 	MaxBlobBytes   int64  `env:"PACT_MAX_BLOB_BYTES" envDefault:"268435456"`
 	MockBlobBudget int64  `env:"PACT_MOCK_BLOB_BUDGET" envDefault:"4294967296"`
 
+	StreamBudget          int64 `env:"PACT_STREAM_BUDGET" envDefault:"1073741824"`
+	StreamPublisherBudget int64 `env:"PACT_STREAM_PUBLISHER_BUDGET" envDefault:"16777216"`
+
 	PublicURL    string `env:"PACT_PUBLIC_URL"` // Start sets it to the listener's URL if it is empty
 	TLSCert      string `env:"PACT_TLS_CERT"`
 	TLSKey       string `env:"PACT_TLS_KEY"`
