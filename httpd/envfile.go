@@ -26,10 +26,12 @@ const settingsTemplate = `# The settings of this Pact server. A variable in the 
 # Keep this file secret and back it up: whoever holds the evaluator key decides every dispute.
 PACT_EVALUATOR_SK=%s
 PACT_TREASURY_PARTY=%[2]s
+PACT_ADMIN_PARTY=%[2]s
 `
 
-// WriteSettings makes dataDir and its pact.env, with a fresh evaluator key. It never overwrites.
-func WriteSettings(dataDir string, treasury wire.PartyID) (created bool, err error) {
+// WriteSettings makes dataDir and its pact.env, with a fresh evaluator key and the operator
+// as treasury and admin. It never overwrites.
+func WriteSettings(dataDir string, operator wire.PartyID) (created bool, err error) {
 	if err := os.MkdirAll(dataDir, 0o700); err != nil {
 		return false, err
 	}
@@ -39,7 +41,7 @@ func WriteSettings(dataDir string, treasury wire.PartyID) (created bool, err err
 		return false, err
 	}
 	defer func() { err = errors.Join(err, os.Remove(draft.Name())) }()
-	_, err = fmt.Fprintf(draft, settingsTemplate, wire.NewKey().Seed(), treasury)
+	_, err = fmt.Fprintf(draft, settingsTemplate, wire.NewKey().Seed(), operator)
 	if err := errors.Join(err, draft.Sync(), draft.Close()); err != nil {
 		return false, err
 	}

@@ -1,16 +1,22 @@
 package httpd
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"log/slog"
+	"net/url"
+	"regexp"
 	"slices"
+	"strconv"
 	"time"
 
 	"github.com/caarlos0/env/v11"
 
+	"pact/actors/access/mail"
 	"pact/engine"
 	"pact/engine/wire"
+	"pact/httpd/limits"
 )
 
 // Settings is all that a server needs to start. Each member with an env tag is
@@ -28,7 +34,17 @@ type Settings struct {
 	OnFailure        engine.OnFailure `env:"PACT_ON_FAILURE" envDefault:"refund"`
 	Treasury         wire.PartyID     `env:"PACT_TREASURY_PARTY"`
 	Rails            []wire.Rail      `env:"PACT_RAILS" envDefault:"mock"`
-	AccessMode       string           `env:"PACT_ACCESS_MODE" envDefault:"open"`
+
+	AccessMode string       `env:"PACT_ACCESS_MODE" envDefault:"open"`
+	Admin      wire.PartyID `env:"PACT_ADMIN_PARTY"`
+	SMTP       mail.Relay   `env:"PACT_SMTP_URL"`
+	SMTPCA     string       `env:"PACT_SMTP_CA"`
+	MailFrom   string       `env:"PACT_MAIL_FROM"`
+
+	RateLimit      string           `env:"PACT_RATE_LIMIT" envDefault:"on"`
+	AddressRate    int              `env:"PACT_ADDRESS_RATE" envDefault:"1000"`
+	SignerRate     int              `env:"PACT_SIGNER_RATE" envDefault:"100"`
+	TrustedProxies []limits.Network `env:"PACT_TRUSTED_PROXIES"`
 
 	BlobDir        string `env:"PACT_BLOB_DIR"`
 	MaxBlobBytes   int64  `env:"PACT_MAX_BLOB_BYTES" envDefault:"268435456"`
@@ -47,13 +63,13 @@ type Settings struct {
 }
 
 // Scratch returns the settings of a server that need not outlive its caller:
-// fresh keys, a port on loopback that the system picks, and no log.
+// fresh keys, a port on loopback that the system picks, no rate limits and no log.
 func Scratch(dataDir string) Settings {
 	settings, err := parseSettings(dataDir, map[string]string{})
 	if err != nil {
 		panic(err) // the defaults are ours
 	}
-	settings.Listen = "127.0.0.1:0"
+	settings.Listen, settings.RateLimit = "127.0.0.1:0", "off"
 	settings.EvaluatorKey, settings.Treasury = wire.NewKey(), wire.NewKey().Party()
 	return settings
 }
@@ -64,6 +80,20 @@ func parseSettings(dataDir string, values map[string]string) (Settings, error) {
 	settings.DataDir, settings.Log = dataDir, slog.New(slog.DiscardHandler)
 	settings.Clock = func() wire.Millis { return wire.MillisOf(time.Now()) }
 	return settings, err
+}
+
+const maxRate = 10_000_000
+
+// originForm is strict because the URL goes into mails, pages and a shell script.
+var originForm = regexp.MustCompile(`^https?://([A-Za-z0-9]([A-Za-z0-9.-]*[A-Za-z0-9])?|\[[0-9A-Fa-f:.]+\])(:[1-9][0-9]{0,4})?/?$`)
+
+func isOrigin(text string) bool {
+	origin, err := url.Parse(text)
+	if err != nil || !originForm.MatchString(text) {
+		return false
+	}
+	_, err = strconv.ParseUint(cmp.Or(origin.Port(), "0"), 10, 16)
+	return err == nil
 }
 
 // check names every setting that would stop the server from working, with its fix.
@@ -85,7 +115,17 @@ func (s *Settings) check() error {
 		"PACT_EVALUATOR_TIMEOUT must be between 100ms and 8784h (366 days)")
 	need(s.OnFailure == engine.FailToRefund || s.OnFailure == engine.FailToProposal, "PACT_ON_FAILURE must be refund or proposal")
 	need(slices.Equal(s.Rails, []wire.Rail{wire.Mock}), "PACT_RAILS must be mock, the only rail that this server has")
-	need(s.AccessMode == "open", "PACT_ACCESS_MODE must be open")
+	need(s.AccessMode == "open" || s.AccessMode == "invite", "PACT_ACCESS_MODE must be open or invite")
+	need(s.AccessMode != "invite" || s.Admin != "", "PACT_ACCESS_MODE=invite needs PACT_ADMIN_PARTY, the id of the party that decides who is let in")
+	if err := s.Admin.Check(); s.Admin != "" {
+		need(err == nil, "PACT_ADMIN_PARTY %v", err)
+	}
+	need(s.SMTP.IsSet() == (s.MailFrom != ""), "PACT_SMTP_URL and PACT_MAIL_FROM must be set together")
+	need(s.RateLimit == "on" || s.RateLimit == "off", "PACT_RATE_LIMIT must be on or off")
+	need(s.AddressRate >= 1 && s.AddressRate <= maxRate, "PACT_ADDRESS_RATE must be from 1 to %d requests a second", maxRate)
+	need(s.SignerRate >= 1 && s.SignerRate <= maxRate, "PACT_SIGNER_RATE must be from 1 to %d calls a second", maxRate)
+	need(s.PublicURL == "" || isOrigin(s.PublicURL),
+		"PACT_PUBLIC_URL must be http:// or https://, a host and perhaps a port, such as https://pact.example.com, with no path or user")
 	need(s.MaxBlobBytes > 0 && s.MaxBlobBytes <= 1<<40, "PACT_MAX_BLOB_BYTES must be a number of bytes from 1 to 2^40")
 	need(s.MockBlobBudget >= 0, "PACT_MOCK_BLOB_BUDGET must be a number of bytes, 0 or more")
 	need((s.TLSCert == "") == (s.TLSKey == ""), "PACT_TLS_CERT and PACT_TLS_KEY must be set together")

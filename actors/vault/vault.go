@@ -36,7 +36,8 @@ type Vault struct {
 }
 
 // Upload stores body for a pact. claim has all but the hash; its Size is negative if unknown.
-func (v *Vault) Upload(id wire.PactID, claim engine.Upload, body io.Reader) (wire.Stored, error) {
+// admit may refuse the upload once its signature has been checked.
+func (v *Vault) Upload(id wire.PactID, claim engine.Upload, body io.Reader, admit func(signed wire.Digest) error) (wire.Stored, error) {
 	snapshot, err := v.Pacts.Current(id)
 	if err != nil {
 		return wire.Stored{}, err
@@ -58,6 +59,9 @@ func (v *Vault) Upload(id wire.PactID, claim engine.Upload, body io.Reader) (wir
 	claim.Hash, claim.Size = staged.Hash, staged.Size
 	digest := wire.PutDigest(id.String(), claim.Hash, claim.IssuedAt)
 	if err := wire.CheckSignature(v.Verify, "x-pact-signature", claim.Signer, digest, claim.Sig); err != nil {
+		return wire.Stored{}, err
+	}
+	if err := admit(digest); err != nil {
 		return wire.Stored{}, err
 	}
 	// The pact may have moved on while the body came in. Bytes that it would not take are not kept.

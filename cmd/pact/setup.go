@@ -36,7 +36,7 @@ type setupReport struct {
 	Party    wire.PartyID `json:"partyId,omitzero"`
 }
 
-// Run writes the operator's key before the settings that name it as treasury.
+// Run writes the operator's key before the settings that name it as treasury and admin.
 // So an interrupted set-up never sends forfeits to a key that no one has, and the next run finishes it.
 func (cmd *setupCmd) Run(s *cli.Session) error {
 	report := setupReport{Settings: cmd.Folder.settingsPath(), Operator: filepath.Join(cmd.Folder.operatorHome(), client.IdentityFile)}

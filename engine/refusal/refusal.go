@@ -70,6 +70,8 @@ type Error struct {
 	Code    Code   `json:"code"`
 	Retry   Retry  `json:"retry"`
 	Detail  Detail `json:"detail,omitzero"`
+	// WaitSeconds is sent as Retry-After, if it is known.
+	WaitSeconds int64 `json:"-"`
 }
 
 // Detail is the part of a refusal that is meant for programs.

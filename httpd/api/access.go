@@ -1,3 +1,79 @@
 package api
 
-func (a *API) accessRoutes() []Route { return nil }
+import (
+	"net/url"
+
+	"github.com/valyala/fasthttp"
+
+	"pact/engine/access"
+	"pact/engine/refusal"
+	"pact/engine/wire"
+)
+
+func (a *API) accessRoutes() []Route {
+	return []Route{
+		{post, "/access/request", a.requestAccess},
+		{post, "/access/verify", a.verifyAccess},
+		{post, "/access/admin", a.administerAccess},
+		{get, "/access/{party}", a.readAccess},
+	}
+}
+
+func (a *API) openAccessCall(ctx *fasthttp.RequestCtx, action wire.Action) (*wire.SignedCall, error) {
+	call, err := a.openCall(ctx, action, "")
+	if err != nil {
+		return nil, err
+	}
+	caller := entrantOf(call, false)
+	caller.tookEffect = func() bool { return a.Access.TookEffect(call) }
+	return call, a.admit(caller)
+}
+
+func (a *API) requestAccess(ctx *fasthttp.RequestCtx) error {
+	call, err := a.openAccessCall(ctx, access.ActionRequest)
+	if err != nil {
+		return err
+	}
+	requested, err := a.Access.Request(call, func(to access.Email) error { return a.Limits.Code(a.addressOf(ctx), call, to) })
+	if err != nil {
+		return err
+	}
+	return answer(ctx, requested)
+}
+
+func (a *API) verifyAccess(ctx *fasthttp.RequestCtx) error {
+	call, err := a.openAccessCall(ctx, access.ActionVerify)
+	if err != nil {
+		return err
+	}
+	verified, err := a.Access.Verify(call)
+	if err != nil {
+		return err
+	}
+	return answer(ctx, verified)
+}
+
+func (a *API) administerAccess(ctx *fasthttp.RequestCtx) error {
+	call, err := a.openAccessCall(ctx, access.ActionAdmin)
+	if err != nil {
+		return err
+	}
+	result, err := a.Access.Administer(call)
+	if err != nil {
+		return err
+	}
+	return answer(ctx, result)
+}
+
+func (a *API) readAccess(ctx *fasthttp.RequestCtx) error {
+	name, _ := url.PathUnescape(pathValue(ctx, "party")) // a broken escape gives "", which is refused below
+	party := wire.PartyID(name)
+	if _, err := party.PublicKey(); err != nil {
+		return refusal.Field("party", "%v", err)
+	}
+	status, err := a.Access.Status(party)
+	if err != nil {
+		return err
+	}
+	return answer(ctx, access.Standing{Mode: a.Access.Mode, Status: status})
+}

@@ -2,6 +2,7 @@ package api
 
 import (
 	"errors"
+	"strconv"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -59,7 +60,7 @@ func (a *API) refuse(ctx *fasthttp.RequestCtx, route string, err error) {
 	}
 	ctx.SetStatusCode(statuses[refused.Code])
 	if refused.Retry == refusal.Later {
-		ctx.Response.Header.Set(fasthttp.HeaderRetryAfter, "1")
+		ctx.Response.Header.Set(fasthttp.HeaderRetryAfter, strconv.FormatInt(max(refused.WaitSeconds, 1), 10))
 	}
 	// A message may quote bytes of the request that are not Unicode.
 	encoded, _ := json.Marshal(body, jsontext.AllowInvalidUTF8(true))

@@ -113,8 +113,11 @@ func (a *API) router() fasthttp.RequestHandler {
 	return r.Handler
 }
 
-// serve adds to a handler what every route needs: panic recovery, the error's answer, and metrics.
+// serve adds to a handler what every route needs: the address's limit, panic recovery, the error's answer, and metrics.
 func (a *API) serve(route string, handle handler) fasthttp.RequestHandler {
+	if a.Limits.On && route != "GET /health" {
+		handle = a.limited(handle)
+	}
 	latency := a.Metrics.GetOrCreatePrometheusHistogramExt(
 		fmt.Sprintf("pact_http_request_seconds{route=%q}", route), metrics.ExponentialBuckets(0.00025, 2, 18))
 	var counters sync.Map // by status

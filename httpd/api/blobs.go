@@ -29,7 +29,16 @@ func (a *API) uploadBlob(ctx *fasthttp.RequestCtx) error {
 	if err := claim.Sig.UnmarshalText(headers.Peek(wire.HeaderSignature)); err != nil {
 		return refusal.At(refusal.BadSignature, "x-pact-signature", "%v", err)
 	}
-	stored, err := a.Vault.Upload(id, claim, &pacedBody{body: bodyOf(ctx), ctx: ctx, start: time.Now()})
+	if a.Limits.On {
+		release, err := a.Limits.Upload(a.addressOf(ctx), claim.Size)
+		if err != nil {
+			return err
+		}
+		defer release()
+	}
+	stored, err := a.Vault.Upload(id, claim, &pacedBody{body: bodyOf(ctx), ctx: ctx, start: time.Now()}, func(signed wire.Digest) error {
+		return a.admitToPact(id, entrant{signer: claim.Signer, digest: signed, issuedAt: claim.IssuedAt})
+	})
 	if err != nil {
 		return err
 	}

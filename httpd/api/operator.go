@@ -9,6 +9,7 @@ import (
 	"github.com/valyala/fasthttp"
 
 	"pact/engine"
+	"pact/engine/access"
 	"pact/engine/money"
 	"pact/engine/refusal"
 	"pact/engine/wire"
@@ -18,7 +19,7 @@ type health struct {
 	OK              bool                     `json:"ok"`
 	Time            wire.Millis              `json:"time"`
 	Version         string                   `json:"version"`
-	AccessMode      string                   `json:"accessMode"`
+	AccessMode      access.Mode              `json:"accessMode"`
 	Rails           []wire.Rail              `json:"rails"`
 	Evaluator       engine.Evaluator         `json:"evaluator"`
 	DurableKeys     bool                     `json:"durableKeys"`
@@ -43,7 +44,7 @@ type solvency struct {
 func (a *API) readHealth(ctx *fasthttp.RequestCtx) error {
 	tally := a.Store.Tally()
 	report := health{
-		OK: a.Store.Health() == nil, Time: a.Clock(), Version: a.Version, AccessMode: "open",
+		OK: a.Store.Health() == nil, Time: a.Clock(), Version: a.Version, AccessMode: a.Access.Mode,
 		Rails: slices.Sorted(maps.Keys(a.Funding.Rails)), Evaluator: a.Policy.Evaluator,
 		DurableKeys: true, // the server never makes up keys: without them it does not start
 		Pending:     tally.Pending, PaymentRails: map[wire.Rail]railHealth{},

@@ -17,6 +17,9 @@ func (a *API) createPact(ctx *fasthttp.RequestCtx) error {
 	if err != nil {
 		return err
 	}
+	if err := a.admitToPact(create.ID, entrantOf(call, true)); err != nil {
+		return err
+	}
 	return a.submit(ctx, create.ID, create)
 }
 
@@ -61,7 +64,16 @@ func (a *API) bindAddress(ctx *fasthttp.RequestCtx) error {
 	if err != nil {
 		return err
 	}
-	binding, err := a.Funding.Bind(wire.Rail(pathValue(ctx, "rail")), call)
+	rail, binder := wire.Rail(pathValue(ctx, "rail")), entrantOf(call, false)
+	// Once a party has an address, no call changes it.
+	binder.tookEffect = func() bool {
+		bound, err := a.Store.Address(rail, call.Signer)
+		return err == nil && bound != ""
+	}
+	if err := a.admit(binder); err != nil {
+		return err
+	}
+	binding, err := a.Funding.Bind(rail, call)
 	if err != nil {
 		return err
 	}
@@ -74,7 +86,10 @@ func (a *API) openPactCall(ctx *fasthttp.RequestCtx, action wire.Action) (wire.P
 		return wire.PactID{}, nil, err
 	}
 	id, err := pactID(ctx)
-	return id, call, err
+	if err != nil {
+		return id, nil, err
+	}
+	return id, call, a.admitToPact(id, entrantOf(call, action == wire.ActionFund))
 }
 
 func (a *API) submit(ctx *fasthttp.RequestCtx, id wire.PactID, input engine.Input) error {
