@@ -23,7 +23,7 @@ import (
 	"pact/httpd/httpdtest"
 )
 
-func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){"pact": main}) }
+func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){"pact": main, "jq": jq}) }
 
 // TestScripts gives each script a server of its own, and the commands below.
 func TestScripts(t *testing.T) {
