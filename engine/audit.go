@@ -7,6 +7,7 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"pact/engine/offers"
 	"pact/engine/wire"
 )
 
@@ -130,9 +131,25 @@ func firstInput(entry Entry) (Input, error) {
 	if entry.Pinned == nil {
 		return nil, errors.New("it does not say what the server pinned")
 	}
+	if entry.Pinned.Offer != nil {
+		return acceptance(entry)
+	}
 	envelope, err := wire.OpenCall(entry.Input, wire.ActionCreate, "", wire.Verify)
 	if err != nil {
 		return nil, err
 	}
 	return parseCreate(envelope, *entry.Pinned)
+}
+
+// acceptance checks that the seller signed the offer, and the buyer a call on that very offer.
+func acceptance(entry Entry) (Input, error) {
+	offer, _, err := offers.Open(entry.Pinned.Offer, wire.Verify)
+	if err != nil {
+		return nil, fmt.Errorf("its offer: %w", err)
+	}
+	envelope, err := wire.OpenCall(entry.Input, offers.ActionAccept, offer.ID.String(), wire.Verify)
+	if err != nil {
+		return nil, err
+	}
+	return parseAccept(envelope, offer, *entry.Pinned)
 }

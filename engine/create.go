@@ -3,8 +3,18 @@ package engine
 import (
 	"errors"
 
+	"github.com/go-json-experiment/json/jsontext"
+
+	"pact/engine/offers"
 	"pact/engine/refusal"
 	"pact/engine/wire"
+)
+
+var (
+	// ErrNonceWithoutPact refuses a stateNonce in a call that is not on a pact.
+	ErrNonceWithoutPact = refusal.Field("stateNonce", "must be 0 in a call that has no pact")
+
+	errRailDisabled = refusal.Field("rail", "is not enabled on this server; /health lists those that are")
 )
 
 // Policy is what a server brings to each new pact.
@@ -21,32 +31,46 @@ type Pinned struct {
 	Evaluator               Evaluator    `json:"evaluator"`
 	ArbitrationFeeRecipient wire.PartyID `json:"arbitrationFeeRecipient"`
 	EscrowAccount           wire.Address `json:"escrowAccount"`
+
+	Offer jsontext.Value `json:"offer,omitzero"` // as its seller signed it
+}
+
+func (p *Policy) pinned() Pinned {
+	return Pinned{Salt: p.Salt, Evaluator: p.Evaluator, ArbitrationFeeRecipient: p.Treasury}
+}
+
+// pinAccount completes a parsed input, whose rail is only now known.
+func (p *Policy) pinAccount(c *Create, err error) (*Create, error) {
+	if err != nil {
+		return nil, err
+	}
+	c.pinned.EscrowAccount = p.EscrowAccounts[c.spec.Rail]
+	return c, nil
+}
+
+func (p *Pinned) pactID(identity wire.Digest) wire.PactID {
+	sum := wire.Sum(append(p.Salt[:], identity[:]...))
+	return wire.PactID(sum[:])
 }
 
 // Create is the first input of a pact.
 type Create struct {
 	signed
-	ID     wire.PactID
-	spec   Spec
-	pinned Pinned
+	ID       wire.PactID
+	spec     Spec
+	pinned   Pinned
+	purchase *purchase // nil unless the call accepts an offer
 }
 
 // ParseCreate turns a verified pacts.create envelope into its input.
 func ParseCreate(envelope *wire.SignedCall, policy *Policy) (*Create, error) {
-	c, err := parseCreate(envelope, Pinned{Salt: policy.Salt, Evaluator: policy.Evaluator, ArbitrationFeeRecipient: policy.Treasury})
-	if err != nil {
-		return nil, err
-	}
-	c.pinned.EscrowAccount = policy.EscrowAccounts[c.spec.Rail]
-	return c, nil
+	return policy.pinAccount(parseCreate(envelope, policy.pinned()))
 }
 
 func parseCreate(envelope *wire.SignedCall, pinned Pinned) (*Create, error) {
-	digest := envelope.Digest()
-	id := wire.Sum(append(pinned.Salt[:], digest[:]...))
-	c := &Create{signed: signed{envelope}, ID: wire.PactID(id[:]), pinned: pinned}
+	c := &Create{signed: signed{envelope}, ID: pinned.pactID(envelope.Digest()), pinned: pinned}
 	if envelope.StateNonce != 0 {
-		return nil, refusal.Field("stateNonce", "must be 0 in a call that has no pact")
+		return nil, ErrNonceWithoutPact
 	}
 	if err := wire.Decode(envelope.Call, "", &c.spec); err != nil {
 		if refused, ok := errors.AsType[*refusal.Error](err); ok {
@@ -60,12 +84,18 @@ func parseCreate(envelope *wire.SignedCall, pinned Pinned) (*Create, error) {
 }
 
 func (c *Create) apply(s *step) error {
+	if s.Pact != nil && c.purchase != nil {
+		return c.purchase.repeat(s.Pact)
+	}
 	if s.Pact != nil {
 		return s.conflict("another call made a pact with this id")
 	}
 	// Checked here and not on parsing, so that a repeated create still finds its pact after its rail is switched off.
 	if c.pinned.EscrowAccount == "" {
-		return refusal.Field("rail", "is not enabled on this server; /health lists those that are")
+		return errRailDisabled
+	}
+	if c.purchase != nil && s.now >= c.purchase.expiresAt {
+		return offers.Expired.Closed()
 	}
 	spec := &c.spec
 	s.Pact = &Pact{
@@ -76,6 +106,9 @@ func (c *Create) apply(s *step) error {
 		Evaluator: c.pinned.Evaluator, ArbitrationFeeRecipient: c.pinned.ArbitrationFeeRecipient,
 		CreatedAt: s.now,
 		Memory:    Memory{Named: len(spec.Parties)},
+	}
+	if c.purchase != nil {
+		s.SourceOffer, s.Input = &c.purchase.source, c.purchase.input
 	}
 	s.FundBy = s.now + s.Windows.Fund
 	for i, named := range spec.Parties {

@@ -89,18 +89,22 @@ func (s *Spec) minParties() int {
 
 // Check refuses a spec that no server would take.
 func (s *Spec) Check() error {
-	if s.Rail == "" {
-		return refusal.Field("rail", "is missing; /health lists the rails of this server")
-	}
 	if len(s.GroupID) > MaxGroupIDBytes {
 		return refusal.Bytes("groupId", MaxGroupIDBytes)
 	}
-	for _, check := range []func() error{s.checkPlaces, s.checkStakes, s.checkProposer, s.checkWindows} {
+	for _, check := range []func() error{s.checkRail, s.checkPlaces, s.checkStakes, s.checkProposer, s.checkWindows} {
 		if err := check(); err != nil {
 			return err
 		}
 	}
 	return checkTerms(s.Terms)
+}
+
+func (s *Spec) checkRail() error {
+	if s.Rail == "" {
+		return refusal.Field("rail", "is missing; /health lists the rails of this server")
+	}
+	return nil
 }
 
 func (s *Spec) checkPlaces() error {
