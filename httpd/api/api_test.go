@@ -8,11 +8,13 @@ import (
 	"github.com/VictoriaMetrics/metrics"
 	"github.com/stretchr/testify/require"
 	"github.com/valyala/fasthttp"
+
+	"pact/httpd/limits"
 )
 
 func TestAPanicAnswers500AndShowsItsCauseOnlyInTheLog(t *testing.T) {
 	var log bytes.Buffer
-	a := &API{Log: slog.New(slog.NewJSONHandler(&log, nil)), Metrics: metrics.NewSet()}
+	a := &API{Limits: &limits.Limits{}, Log: slog.New(slog.NewJSONHandler(&log, nil)), Metrics: metrics.NewSet()}
 	var ctx fasthttp.RequestCtx
 	a.serve("GET /", func(*fasthttp.RequestCtx) error { panic("the cause") })(&ctx)
 
