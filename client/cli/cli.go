@@ -78,6 +78,8 @@ func (s *Session) report(err error) {
 		s.Notef("Start a server with `pact serve`, or set PACT_SERVER to the URL of one.")
 	case errors.Is(err, client.ErrOutcomeUnknown):
 		s.Notef("A write may still have taken effect: check with `pact get` or `pact list --mine` before you repeat it.")
+	case refusal.CodeOf(err) == refusal.AccessRequired:
+		s.Notef("This server is by invitation. See where you stand with `pact access`, and ask with `pact request-access --email ADDRESS`.")
 	case refusal.CodeOf(err) == refusal.StaleCall:
 		s.Notef("Check this machine's clock.")
 	case refused != nil && refused.Requirement != nil:
