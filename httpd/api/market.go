@@ -66,7 +66,7 @@ func (a *API) acceptOffer(ctx *fasthttp.RequestCtx) error {
 		_, err := a.Pacts.Read(create.ID)
 		return err == nil
 	}
-	if err := a.admit(entrant{signer: call.Signer, digest: call.Digest(), needsAccess: true, tookEffect: made}); err != nil {
+	if err := a.admit(entrant{signer: call.Signer, digest: call.Digest(), issuedAt: call.IssuedAt, needsAccess: true, tookEffect: made}); err != nil {
 		return err
 	}
 	snapshot, err := a.Pacts.Submit(create.ID, pacts.Call{Input: create})
@@ -83,7 +83,7 @@ func (a *API) retractOffer(ctx *fasthttp.RequestCtx) error {
 		return err
 	}
 	retracted := func() bool { return stock.Retracted && call.Signer == offer.By }
-	if err := a.admit(entrant{signer: call.Signer, digest: call.Digest(), tookEffect: retracted}); err != nil {
+	if err := a.admit(entrant{signer: call.Signer, digest: call.Digest(), issuedAt: call.IssuedAt, tookEffect: retracted}); err != nil {
 		return err
 	}
 	stock, err = a.Market.Retract(offer, stock, call)
@@ -106,7 +106,7 @@ func (a *API) watchOffers(ctx *fasthttp.RequestCtx) error {
 	if err != nil {
 		return err
 	}
-	return a.longPoll(waitMs, func(wait context.Context) error {
+	return a.longPoll(ctx, waitMs, func(wait context.Context) error {
 		page, err := a.Market.Watch(a.Running, wait, wanted)
 		return answerOffers(ctx, page, err)
 	})

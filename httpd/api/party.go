@@ -68,7 +68,7 @@ func (a *API) readFeed(ctx *fasthttp.RequestCtx) error {
 		return err
 	}
 	var feed engine.Feed
-	err = a.longPoll(waitMs, func(wait context.Context) (err error) {
+	err = a.longPoll(ctx, waitMs, func(wait context.Context) (err error) {
 		feed, err = a.Pacts.AwaitFeed(wait, party, after, limit)
 		return err
 	})

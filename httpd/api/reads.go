@@ -30,7 +30,7 @@ func (a *API) readPact(ctx *fasthttp.RequestCtx) error {
 	if q.err != nil {
 		return q.err
 	}
-	return a.longPoll(waitMs, func(wait context.Context) error {
+	return a.longPoll(ctx, waitMs, func(wait context.Context) error {
 		snapshot, err := a.Pacts.Await(wait, id, afterVersion)
 		return answerRecord(ctx, snapshot, err)
 	})

@@ -146,7 +146,14 @@ func (q *query) cursor() uint64 {
 
 // longPoll runs wait with a context that ends after waitMs. A handler cannot see
 // that its client has gone, so polls are capped in number as well as in time.
-func (a *API) longPoll(waitMs wire.Millis, wait func(context.Context) error) error {
+func (a *API) longPoll(request *fasthttp.RequestCtx, waitMs wire.Millis, wait func(context.Context) error) error {
+	if a.Limits.On && waitMs > 0 {
+		release, err := a.Limits.Poll(a.addressOf(request))
+		if err != nil {
+			return err
+		}
+		defer release()
+	}
 	defer a.longPolls.Add(-1)
 	if a.longPolls.Add(1) > maxLongPolls && waitMs > 0 {
 		return refusal.New(refusal.Overloaded, "the server is at its limit of %d long polls", maxLongPolls)

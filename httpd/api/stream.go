@@ -55,7 +55,7 @@ func (a *API) pullEvents(ctx *fasthttp.RequestCtx) error {
 	case pull.WaitMs < 0 || pull.WaitMs > maxWaitMs:
 		return refusal.Field("waitMs", "must be a whole number from 0 to %d", maxWaitMs)
 	}
-	return a.longPoll(pull.WaitMs, func(wait context.Context) error {
+	return a.longPoll(ctx, pull.WaitMs, func(wait context.Context) error {
 		page, err := a.Stream.Pull(wait, &pull)
 		if err != nil {
 			return err
