@@ -12,6 +12,7 @@ import (
 
 type loadCmd struct {
 	Bench benchCmd `cmd:"" help:"Measure whole trades over HTTP, on the mock rail." example:"pact load bench --for 5s --baseline loadtest/baseline"`
+	Polls pollsCmd `cmd:"" help:"Measure what parked long polls do to the latency of writes." example:"pact load polls --polls 5000"`
 }
 
 type benchCmd struct {

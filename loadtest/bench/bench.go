@@ -26,6 +26,8 @@ type Load struct {
 	// Rate is in trades per second; at 0 each pair trades as fast as it can. The
 	// time that a trade waits for a free pair is added to each of its writes.
 	Rate float64 `json:"rate,omitzero"`
+	// Polls is the number of long polls that stay parked during the run.
+	Polls int `json:"polls,omitzero"`
 }
 
 func (l Load) check() error {

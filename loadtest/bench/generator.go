@@ -2,6 +2,7 @@ package bench
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"math"
 	"slices"
@@ -29,11 +30,16 @@ type generator struct {
 }
 
 // measure warms the server up, then times the load and the payouts that it leaves behind.
-func measure(ctx context.Context, server string, cpuTime cpuMeter, load Load) (Figures, error) {
+func measure(ctx context.Context, server string, cpuTime cpuMeter, load Load) (_ Figures, err error) {
 	address, err := parseServer(server)
 	if err != nil {
 		return Figures{}, err
 	}
+	release, err := park(ctx, address, load.Polls)
+	if err != nil {
+		return Figures{}, err
+	}
+	defer func() { err = errors.Join(err, release()) }()
 	g := generator{load: load, health: connect(address)}
 	defer g.health.close()
 	for range load.Pairs {
