@@ -32,13 +32,15 @@ type batch struct {
 	reader
 	bytes     int
 	fault     error // set if the transaction cannot be trusted to be whole
-	states    map[uint64][]byte
 	onSuccess []func()
 }
 
 func (b *batch) set(key key, value []byte) {
 	b.bytes += len(key) + len(value) + rowOverhead
 	b.fail(b.txn.Set(key, value))
+	if isReread(key) {
+		b.recent.put(key, value)
+	}
 }
 
 func (b *batch) encode(key key, value any) {
@@ -76,6 +78,9 @@ func (s *Store) commitBatches() {
 	for first := range s.jobs {
 		jobs = append(jobs[:0], first)
 		err := s.commitBatch(&jobs)
+		if err != nil {
+			s.recent.forget() // it holds rows that were never stored
+		}
 		for _, j := range jobs {
 			if err != nil {
 				j.result = err // a refusal too may have rested on an earlier job of this batch
@@ -94,7 +99,7 @@ func (s *Store) commitBatch(jobs *[]*job) error {
 	started, last := time.Now(), s.head.Load()
 	next := *last
 	next.stamp, next.Tally = last.stamp+1, last.Tally.Clone()
-	b := &batch{reader: reader{s.db.NewTransactionAt(last.stamp, true), &next}, states: map[uint64][]byte{}}
+	b := &batch{reader: reader{s.db.NewTransactionAt(last.stamp, true), &next, &s.recent}}
 	defer b.txn.Discard()
 
 	b.run((*jobs)[0])

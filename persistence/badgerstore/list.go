@@ -53,15 +53,10 @@ func stateByte(state engine.State) byte { return byte(slices.Index(engine.States
 
 func (b *batch) setState(serial persistence.Serial, state engine.State) {
 	number := uint64(serial) / statesPerRow
-	row, ok := b.states[number]
-	if !ok {
-		var err error
-		row, err = b.stateRow(number)
-		b.fail(err)
-		b.states[number] = row
-		b.set(table(tableStates).number(number), row) // Badger reads the row only at the commit
-	}
+	row, err := b.stateRow(number)
+	b.fail(err)
 	row[serial%statesPerRow] = stateByte(state)
+	b.set(table(tableStates).number(number), row)
 }
 
 func (r reader) stateRow(number uint64) ([]byte, error) {

@@ -41,6 +41,7 @@ func (s *Store) RebuildParties() (pacts uint64, err error) {
 func (s *Store) markRebuilding(rebuilding bool) error {
 	return s.write(func(b *batch) error {
 		b.Rebuilding = rebuilding
+		b.recent.forget()
 		b.encode(keyHead, b.head)
 		return nil
 	})

@@ -36,6 +36,7 @@ type Store struct {
 	jobs    chan *job
 	head    atomic.Pointer[head]
 	failure atomic.Pointer[error]
+	recent  recentRows
 	queues  [engine.QueueCount]queueFront
 
 	// Each read or write holds its lock shared. Holding one alone proves that none is under way.
@@ -192,6 +193,7 @@ func (s *Store) collectGarbage() {
 type reader struct {
 	txn *badger.Txn
 	*head
+	recent *recentRows // the committer's alone
 }
 
 func (s *Store) view(read func(reader) error) error {
@@ -203,11 +205,16 @@ func (s *Store) view(read func(reader) error) error {
 	head := s.head.Load()
 	txn := s.db.NewTransactionAt(head.stamp, false)
 	defer txn.Discard()
-	return read(reader{txn, head})
+	return read(reader{txn: txn, head: head})
 }
 
 // get calls use with the value of key, if there is one.
 func (r reader) get(key key, use func(value []byte) error) (found bool, err error) {
+	if r.recent != nil && isReread(key) {
+		if value, ok := r.recent.get(key); ok {
+			return true, use(value)
+		}
+	}
 	item, err := r.txn.Get(key)
 	if errors.Is(err, badger.ErrKeyNotFound) {
 		return false, nil
