@@ -16,7 +16,7 @@ import (
 	"pact/engine/wire"
 )
 
-const recordAtNonce7 = `{"pact":{"state":"ACTIVE","stateNonce":7}}`
+const recordAtNonce7 = `{"pact":{"rail":"mock","state":"ACTIVE","stateNonce":7}}`
 
 type received struct {
 	url, body string

@@ -19,7 +19,7 @@ func (c *Client) pactPath(id wire.PactID) string { return "/pacts/" + c.subject(
 
 func (c *Client) record(ctx context.Context, r request) (engine.Record, error) {
 	record, err := exchange[engine.Record](ctx, c, r)
-	if err == nil && record.Pact == nil {
+	if err == nil && (record.Pact == nil || record.Pact.Charter == nil) {
 		err = c.foreign(errors.New("it holds no pact"))
 	}
 	return record, err

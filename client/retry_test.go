@@ -128,7 +128,7 @@ func TestADownloadIsCheckedAgainstItsHash(t *testing.T) {
 }
 
 func TestCaptureKeepsUnknownMembers(t *testing.T) {
-	const body = `{"pact":{"fromANewerServer":1}}`
+	const body = `{"pact":{"rail":"mock","fromANewerServer":1}}`
 	var captured jsontext.Value
 	_, err := startFake(t, answer(200, body)).client().Get(client.Capture(t.Context(), &captured), wire.PactID{})
 	require.NoError(t, err)

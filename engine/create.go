@@ -99,13 +99,12 @@ func (c *Create) apply(s *step) error {
 	}
 	spec := &c.spec
 	s.Pact = &Pact{
-		ID: c.ID, State: Created, Rail: spec.Rail, EscrowAccount: c.pinned.EscrowAccount,
-		Creator: c.Signer, GroupID: spec.GroupID,
-		Parties:  make([]Party, len(spec.Parties)),
-		Proposer: spec.Proposer, MinParties: spec.minParties(), Terms: spec.Terms, Windows: spec.Windows.resolve(),
-		Evaluator: c.pinned.Evaluator, ArbitrationFeeRecipient: c.pinned.ArbitrationFeeRecipient,
-		CreatedAt: s.now,
-		Memory:    Memory{Named: len(spec.Parties)},
+		ID: c.ID, State: Created, Parties: make([]Party, len(spec.Parties)), Memory: Memory{Named: len(spec.Parties)},
+		Charter: &Charter{
+			Rail: spec.Rail, EscrowAccount: c.pinned.EscrowAccount, Creator: c.Signer, GroupID: spec.GroupID,
+			Proposer: spec.Proposer, MinParties: spec.minParties(), Terms: spec.Terms, Windows: spec.Windows.resolve(),
+			Evaluator: c.pinned.Evaluator, ArbitrationFeeRecipient: c.pinned.ArbitrationFeeRecipient, CreatedAt: s.now,
+		},
 	}
 	if c.purchase != nil {
 		s.SourceOffer, s.Input = &c.purchase.source, c.purchase.input

@@ -50,29 +50,16 @@ const AnyProposer wire.PartyID = "any"
 // Pact is the public record of an agreement. A Pact that Step has returned is
 // never changed again, so it may be shared between goroutines.
 type Pact struct {
-	ID            wire.PactID  `json:"id"`
-	State         State        `json:"state"`
-	StateNonce    uint64       `json:"stateNonce"`
-	Version       uint64       `json:"version"` // the number of history entries
-	Rail          wire.Rail    `json:"rail"`
-	EscrowAccount wire.Address `json:"escrowAccount"`
-	Creator       wire.PartyID `json:"creator"`
-	GroupID       string       `json:"groupId,omitzero"`
-	SourceOffer   *SourceOffer `json:"sourceOffer,omitzero"`
-	Input         string       `json:"input,omitzero"` // the buyer's request
+	ID         wire.PactID `json:"id"`
+	State      State       `json:"state"`
+	StateNonce uint64      `json:"stateNonce"`
+	Version    uint64      `json:"version"` // the number of history entries
 
-	Parties    []Party        `json:"parties"`
-	OpenSlots  OpenSlots      `json:"openSlots,omitzero"`
-	Proposer   wire.PartyID   `json:"proposer"`
-	MinParties int            `json:"minParties"`
-	Terms      jsontext.Value `json:"terms,omitzero"`
-	Windows    Windows        `json:"windows"`
+	Parties   []Party   `json:"parties"`
+	OpenSlots OpenSlots `json:"openSlots,omitzero"`
 
-	Evaluator               Evaluator    `json:"evaluator"`
-	ArbitrationFeeRecipient wire.PartyID `json:"arbitrationFeeRecipient"`
+	*Charter
 
-	CreatedAt  wire.Millis `json:"createdAt"`
-	FundBy     wire.Millis `json:"fundBy"`
 	ActiveAt   wire.Millis `json:"activeAt,omitzero"`
 	PerformBy  wire.Millis `json:"performBy,omitzero"`
 	ProposedAt wire.Millis `json:"proposedAt,omitzero"`
@@ -90,6 +77,27 @@ type Pact struct {
 	Head       wire.Digest `json:"head"`
 
 	Memory Memory `json:"-"`
+}
+
+// Charter is the part of the record that is fixed at creation. Every version of a pact shares one.
+type Charter struct {
+	Rail          wire.Rail    `json:"rail"`
+	EscrowAccount wire.Address `json:"escrowAccount"`
+	Creator       wire.PartyID `json:"creator"`
+	GroupID       string       `json:"groupId,omitzero"`
+	SourceOffer   *SourceOffer `json:"sourceOffer,omitzero"`
+	Input         string       `json:"input,omitzero"` // the buyer's request
+
+	Proposer   wire.PartyID   `json:"proposer"`
+	MinParties int            `json:"minParties"`
+	Terms      jsontext.Value `json:"terms"`
+	Windows    Windows        `json:"windows"`
+
+	Evaluator               Evaluator    `json:"evaluator"`
+	ArbitrationFeeRecipient wire.PartyID `json:"arbitrationFeeRecipient"`
+
+	CreatedAt wire.Millis `json:"createdAt"`
+	FundBy    wire.Millis `json:"fundBy"`
 }
 
 // SourceOffer names the offer that a pact's creator accepted.

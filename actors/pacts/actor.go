@@ -121,7 +121,7 @@ func (a *pactActor) advance(requests []*request) error {
 	}
 	if len(total.Entries) > 0 {
 		change.Entries, change.Postings, change.Notices = total.Entries, total.Postings, total.Notices
-		if change.After, err = persistence.NewSnapshot(total.Pact); err != nil {
+		if change.After, err = persistence.NewSnapshot(before, total.Pact); err != nil {
 			return err
 		}
 		if err := a.registry.store.Commit(change); err != nil {

@@ -173,9 +173,9 @@ func (l *lister) add(serial persistence.Serial) (more bool, err error) {
 		return false, nil
 	}
 	l.count++
-	return true, l.pact(serial, func(row pactRow, terms jsontext.Value) error {
-		_, fields := row.parts()
-		l.page.Pacts = persistence.AppendPact(nextItem(l.page.Pacts), fields, terms)
+	return true, l.pact(serial, func(row pactRow, charter jsontext.Value) error {
+		_, progress := row.parts()
+		l.page.Pacts = persistence.AppendPact(nextItem(l.page.Pacts), progress, charter)
 		return nil
 	})
 }

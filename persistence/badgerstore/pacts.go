@@ -3,6 +3,7 @@ package badgerstore
 import (
 	"bytes"
 	"encoding/binary"
+	"errors"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -12,22 +13,22 @@ import (
 	"pact/persistence"
 )
 
-// pactRow is a stored snapshot: version (8 bytes), length of the memory (4), memory, fields.
+// pactRow is a stored snapshot: version (8 bytes), length of the memory (4), memory, progress.
 type pactRow []byte
 
 const pactRowHeader = 12
 
 func encodePactRow(snapshot *persistence.Snapshot) (pactRow, error) {
 	memory, err := json.Marshal(&snapshot.Pact.Memory)
-	row := make([]byte, 0, pactRowHeader+len(memory)+len(snapshot.Fields))
+	row := make([]byte, 0, pactRowHeader+len(memory)+len(snapshot.Progress))
 	row = binary.BigEndian.AppendUint64(row, snapshot.Pact.Version)
 	row = binary.BigEndian.AppendUint32(row, uint32(len(memory)))
-	return append(append(row, memory...), snapshot.Fields...), err
+	return append(append(row, memory...), snapshot.Progress...), err
 }
 
 func (r pactRow) version() uint64 { return numberIn(r) }
 
-func (r pactRow) parts() (memory, fields jsontext.Value) {
+func (r pactRow) parts() (memory, progress jsontext.Value) {
 	end := pactRowHeader + binary.BigEndian.Uint32(r[8:])
 	return jsontext.Value(r[pactRowHeader:end]), jsontext.Value(r[end:])
 }
@@ -105,7 +106,7 @@ func (b *batch) serialFor(change *persistence.Change) persistence.Serial {
 	b.LastSerial++
 	after.Serial = b.LastSerial
 	b.set(serialKey(after.Pact.ID), key{}.number(uint64(after.Serial)))
-	b.set(rowKey(tableTerms, after.Serial), after.Pact.Terms)
+	b.set(rowKey(tableCharter, after.Serial), after.Charter)
 	return after.Serial
 }
 
@@ -131,26 +132,22 @@ func (s *Store) Load(id wire.PactID) (snapshot *persistence.Snapshot, err error)
 
 func (r reader) snapshot(serial persistence.Serial) (*persistence.Snapshot, error) {
 	snapshot := &persistence.Snapshot{Pact: new(engine.Pact), Serial: serial}
-	return snapshot, r.pact(serial, func(row pactRow, terms jsontext.Value) error {
-		memory, fields := row.parts()
-		snapshot.Fields = fields.Clone()
-		if err := json.Unmarshal(fields, snapshot.Pact); err != nil {
-			return err
-		}
-		snapshot.Pact.Terms = terms
-		return json.Unmarshal(memory, &snapshot.Pact.Memory)
+	return snapshot, r.pact(serial, func(row pactRow, charter jsontext.Value) error {
+		memory, progress := row.parts()
+		snapshot.Progress, snapshot.Charter = progress.Clone(), charter
+		return errors.Join(json.Unmarshal(progress, snapshot.Pact), json.Unmarshal(charter, snapshot.Pact), json.Unmarshal(memory, &snapshot.Pact.Memory))
 	})
 }
 
 func (r reader) pact(serial persistence.Serial, use func(pactRow, jsontext.Value) error) error {
-	// The terms are copied out first: Badger holds a file's lock during each callback.
-	var terms []byte
-	err := r.need(rowKey(tableTerms, serial), func(value []byte) error {
-		terms = bytes.Clone(value)
+	// The charter is copied out first: Badger holds a file's lock during each callback.
+	var charter []byte
+	err := r.need(rowKey(tableCharter, serial), func(value []byte) error {
+		charter = bytes.Clone(value)
 		return nil
 	})
 	if err != nil {
 		return err
 	}
-	return r.need(rowKey(tablePact, serial), func(row []byte) error { return use(row, terms) })
+	return r.need(rowKey(tablePact, serial), func(row []byte) error { return use(row, charter) })
 }

@@ -65,7 +65,7 @@ func Binding(key wire.Key, address wire.Address) persistence.Binding {
 func step(t testing.TB, before *persistence.Snapshot, input engine.Input, now wire.Millis) *persistence.Change {
 	next, err := engine.Step(before.State(), input, now)
 	require.NoError(t, err)
-	after, err := persistence.NewSnapshot(next.Pact)
+	after, err := persistence.NewSnapshot(before, next.Pact)
 	require.NoError(t, err)
 	return &persistence.Change{Before: before, After: after, Entries: next.Entries, Postings: next.Postings, Notices: next.Notices}
 }
