@@ -3,6 +3,7 @@ package bench
 import (
 	"fmt"
 	"math/rand/v2"
+	"net"
 	"net/http"
 	"slices"
 	"strings"
@@ -74,15 +75,11 @@ func BenchmarkOfferSearch(b *testing.B) {
 		{"common words that never meet", "tags=all&q=odd+even+word#", 10, false},
 	} {
 		b.Run(kind.name, func(b *testing.B) {
-			var took []time.Duration
-			for b.Loop() {
-				query, started := strings.ReplaceAll(kind.query, "#", fmt.Sprint(rand.IntN(kind.choices))), time.Now()
+			reportP99(b, func() {
+				query := strings.ReplaceAll(kind.query, "#", fmt.Sprint(rand.IntN(kind.choices)))
 				search(b, query)
-				took = append(took, time.Since(started))
 				require.Equal(b, kind.matches, len(answer) > len(`{"offers":[]}`), query)
-			}
-			slices.Sort(took)
-			b.ReportMetric(took[len(took)*99/100].Seconds()*1000, "p99-ms")
+			})
 		})
 	}
 	b.Run("restart until the first answer", func(b *testing.B) {
@@ -91,4 +88,38 @@ func BenchmarkOfferSearch(b *testing.B) {
 			search(b, "tags=all")
 		}
 	})
+}
+
+// BenchmarkOfferPublish publishes beside watchers that share the offers' tag, but wait for another word.
+func BenchmarkOfferPublish(b *testing.B) {
+	for _, watchers := range []int{0, 5000} {
+		b.Run(fmt.Sprint(watchers, " watchers"), func(b *testing.B) {
+			server := httpdtest.Start(b)
+			publish := func() {
+				seller := client.New(server.URL, wire.NewKey())
+				_, err := seller.PublishOffer(b.Context(), offers.Offer{Text: "A report.", Tags: []string{"all"}, ExpiresAt: seller.Clock() + offers.MaxLife/2})
+				require.NoError(b, err)
+			}
+			publish()
+			for i := range watchers {
+				conn, err := net.Dial("tcp", strings.TrimPrefix(server.URL, "http://"))
+				require.NoError(b, err)
+				defer conn.Close()
+				_, err = fmt.Fprintf(conn, "GET /offers/watch?tags=all&q=word%d HTTP/1.1\r\nHost: pact\r\n\r\n", i)
+				require.NoError(b, err)
+			}
+			reportP99(b, publish)
+		})
+	}
+}
+
+func reportP99(b *testing.B, call func()) {
+	var took []time.Duration
+	for b.Loop() {
+		started := time.Now()
+		call()
+		took = append(took, time.Since(started))
+	}
+	slices.Sort(took)
+	b.ReportMetric(took[len(took)*99/100].Seconds()*1000, "p99-ms")
 }
