@@ -92,10 +92,14 @@ func (s *Session) askHidden(terminal *os.File, prompt string) (line string, err 
 		return "", err
 	}
 	defer func() { err = errors.Join(err, term.Restore(int(terminal.Fd()), before)) }()
-	return term.NewTerminal(struct {
+	line, err = term.NewTerminal(struct {
 		io.Reader
 		io.Writer
 	}{terminal, s.Stderr}, "").ReadPassword(prompt)
+	if errors.Is(err, io.EOF) {
+		err = errors.New("interrupted")
+	}
+	return line, err
 }
 
 type adminCmd struct {

@@ -46,9 +46,13 @@ func (a *API) admit(e entrant) error {
 
 // admitToPact is admit for a call that the pact id would remember.
 func (a *API) admitToPact(id wire.PactID, e entrant) error {
+	if !a.Limits.On && a.Access.Mode == access.Open {
+		return nil // before the closure below is allocated
+	}
+	signer, digest := e.signer, e.digest
 	e.tookEffect = func() bool {
 		snapshot, err := a.Pacts.Read(id)
-		return err == nil && snapshot.Pact.HasTaken(e.signer, e.digest)
+		return err == nil && snapshot.Pact.HasTaken(signer, digest)
 	}
 	return a.admit(e)
 }
