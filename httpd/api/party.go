@@ -41,7 +41,9 @@ func (a *API) readProfile(ctx *fasthttp.RequestCtx) error {
 		return err
 	}
 	for rail := range a.Funding.Rails {
-		profile.Rails[rail] = profile.Rails[rail] // so that a newcomer shows zeros
+		if _, traded := profile.Rails[rail]; !traded {
+			profile.Rails[rail] = engine.TrackRecord{}
+		}
 	}
 	return answer(ctx, profile)
 }
