@@ -174,10 +174,14 @@ func TestStreamStartsAndCursorsAcrossARestart(t *testing.T) {
 func TestAFollowerGetsEachEventOnceAcrossARestart(t *testing.T) {
 	w := newWorld(t)
 	const publishers, each = 4, 10
+	odd := stream.Pull{Filter: stream.Filter{Public: &stream.PublicFilter{Kinds: []string{"1"}}}}
 	followed := make(chan stream.Event, 2*publishers*each)
 	go func() {
 		defer close(followed)
-		for page := range w.as(wire.Key{}).FollowEvents(t.Context(), stream.Pull{Filter: stream.Filter{Public: &stream.PublicFilter{Kinds: []string{"1"}}}}) {
+		for page, err := range w.as(wire.Key{}).FollowEvents(t.Context(), odd) {
+			if err != nil {
+				return
+			}
 			for _, event := range page.Events {
 				followed <- event
 			}
@@ -202,7 +206,7 @@ func TestAFollowerGetsEachEventOnceAcrossARestart(t *testing.T) {
 	for len(got) < publishers*each {
 		got = append(got, <-followed)
 	}
-	assert.Equal(t, w.pull(stream.Pull{Filter: stream.Filter{Public: &stream.PublicFilter{Kinds: []string{"1"}}}}).Events, got)
+	assert.Equal(t, w.pull(odd).Events, got)
 }
 
 func TestExpiredEventsAreDeletedAndGiveTheirRoomBack(t *testing.T) {

@@ -118,7 +118,7 @@ func (p poll) repeat(ctx context.Context, c *connection, firstWait time.Duration
 		answer, err := p(c, wait)
 		switch {
 		case ctx.Err() != nil:
-			return nil
+			return nil //nolint:nilerr // release has closed the connection
 		case err != nil:
 			return err
 		case time.Since(sent) < wait:

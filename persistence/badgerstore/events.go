@@ -128,10 +128,6 @@ func (s *Store) Events(query persistence.EventQuery) (page persistence.EventPage
 			return err
 		}
 		size := 0
-		take := func(event []byte) error {
-			page.Events, size = append(page.Events, bytes.Clone(event)), size+len(event)
-			return nil
-		}
 		page.Next, err = r.walkEvents(&h, query.After, func(at stream.Position, row *badger.Item) (bool, error) {
 			if len(page.Events) >= query.Limit || size >= maxEventPageBytes {
 				return false, nil
@@ -140,7 +136,10 @@ func (s *Store) Events(query persistence.EventQuery) (page persistence.EventPage
 				if wire.Millis(numberIn(value)) <= query.Now || !query.Wanted(at, value[8:]) {
 					return nil
 				}
-				return r.need(eventKey(tableEvent, at), take)
+				return r.need(eventKey(tableEvent, at), func(event []byte) error {
+					page.Events, size = append(page.Events, bytes.Clone(event)), size+len(event)
+					return nil
+				})
 			})
 		})
 		page.More = page.Next < h.Last
