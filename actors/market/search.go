@@ -62,8 +62,9 @@ func (m *Market) Search(running context.Context, query Query) (Page, error) {
 	if err != nil {
 		return Page{}, err
 	}
-	page, more := Page{now: m.clock()}, false
-	page.found, more = m.index.find(selection{keywords: hashed(query.Keywords), upTo: upTo, newestFirst: true, limit: query.Limit}, page.now)
+	now := m.clock()
+	found, more := m.index.find(selection{keywords: hashed(query.Keywords), upTo: upTo, newestFirst: true, limit: query.Limit}, now)
+	page := Page{found: found, now: now}
 	if more {
 		page.Next = new(page.lastSerial() - 1)
 	}
