@@ -2,7 +2,9 @@ package httpd_test
 
 import (
 	"io"
+	"maps"
 	"net/http"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -15,9 +17,12 @@ import (
 	"pact/client"
 	"pact/engine"
 	"pact/engine/access"
+	"pact/engine/offers"
+	"pact/engine/refusal"
 	"pact/engine/stream"
 	"pact/engine/wire"
 	"pact/httpd"
+	"pact/httpd/api"
 )
 
 func TestThePagesNameThePublicURLAndNeverTheHostHeader(t *testing.T) {
@@ -31,12 +36,19 @@ func TestThePagesNameThePublicURLAndNeverTheHostHeader(t *testing.T) {
 	}
 }
 
+func TestTheOpenAPIDocumentListsTheServersRoutes(t *testing.T) {
+	var served []string
+	for _, route := range new(api.API).Routes() {
+		served = append(served, route.Method+" "+route.Path)
+	}
+	assert.ElementsMatch(t, served, slices.Collect(maps.Keys(operations(newWorld(t).openAPI()))))
+}
+
 // These take no input, so there is nothing for them to refuse.
 var pages = []string{"/health", "/llms.txt", "/agents.md", "/openapi.json", "/install", "/install/pact"}
 
 func TestEveryRouteKeepsToTheOpenAPIDocument(t *testing.T) {
-	admin := wire.NewKey()
-	w := newWorld(t, func(s *httpd.Settings) { s.MetricsToken, s.Admin = "token", admin.Party() })
+	w := newClub(t, func(s *httpd.Settings) { s.MetricsToken = "token" })
 	seen := &contract{succeeded: map[string]bool{}, refused: map[string]bool{}}
 	w.underContract(seen)
 
@@ -44,9 +56,10 @@ func TestEveryRouteKeepsToTheOpenAPIDocument(t *testing.T) {
 		w.get(path)
 	}
 	w.get("/metrics", "Authorization", "Bearer token")
+	w.tourAccess()
 	w.tourPacts()
+	w.tourMarket()
 	w.tourStream()
-	w.tourAccess(admin)
 	for _, view := range []string{"", "/ledger?limit=1", "/ledger?cursor=999999", "/feed?limit=100&cursor=0&waitMs=1"} {
 		w.get("/parties/" + string(w.seller.Party()) + view)
 	}
@@ -141,16 +154,46 @@ func (w *world) tourStream() {
 	require.Len(w.t, append(first.Events, second.Events...), 2)
 }
 
-func (w *world) tourAccess(admin wire.Key) {
-	ctx, buyer := w.t.Context(), w.as(w.buyer)
-	w.did(buyer.RequestAccess(ctx, "buyer@example.com", "buying"))
-	w.did(buyer.VerifyAccess(ctx, "123456"))
-	w.did(buyer.Access(ctx, w.buyer.Party()))
+func (w *world) tourMarket() {
+	ctx, buyer, seller := w.t.Context(), w.as(w.buyer), w.as(w.seller)
+	publish := func(offer offers.Offer) wire.OfferID {
+		offer.Tags, offer.Text, offer.ExpiresAt = []string{"reports"}, "a report", w.Now()+60_000
+		listing, err := seller.PublishOffer(ctx, offer)
+		require.NoError(w.t, err)
+		return listing.ID
+	}
+	publish(offers.Offer{PactID: w.created().ID})
+	publish(offers.Offer{Template: []byte(`{"parties": [], "note": "fill me in"}`)})
+	sale := publish(offers.Offer{Inventory: new(1), Template: []byte(`{"rail": "mock", "price": {"amount": "5", "asset": "USDC"},
+		"buyerBond": "1", "sellerBond": "0", "terms": {"spec": "a report", "pages": 2}, "windows": {"fund": 60000}}`)})
+
+	filter := client.OfferFilter{Tags: []string{"reports"}, Words: "report", By: w.seller.Party(), Limit: 2}
+	page, err := buyer.SearchOffers(ctx, filter)
+	require.NoError(w.t, err)
+	filter.Cursor = page.NextCursor
+	w.did(buyer.SearchOffers(ctx, filter))
+	w.did(buyer.WatchOffers(ctx, filter, 1))
+
+	w.did(buyer.History(ctx, w.must(buyer.AcceptOffer(ctx, sale, engine.AcceptCall{AcceptanceID: "first", Input: "bicycles"})).ID))
+	_, err = buyer.AcceptOffer(ctx, sale, engine.AcceptCall{AcceptanceID: "second"})
+	require.Equal(w.t, refusal.OfferClosed, refusal.CodeOf(err))
+	w.did(buyer.Offer(ctx, sale))
+	w.did(seller.RetractOffer(ctx, sale))
+}
+
+// tourAccess lets the buyer and the seller in.
+func (c *club) tourAccess() {
+	ctx, buyer := c.t.Context(), c.as(c.buyer)
+	_, err := buyer.Create(ctx, c.spec())
+	require.Equal(c.t, refusal.AccessRequired, refusal.CodeOf(err))
+	c.did(buyer.RequestAccess(ctx, "buyer@example.com", "buying"))
+	c.did(buyer.VerifyAccess(ctx, regexp.MustCompile(`\b\d{6}\b`).FindString(c.mail.Next().Body)))
+	c.did(buyer.Access(ctx, c.buyer.Party()))
 	for _, call := range []access.AdminCall{
 		{Action: access.ListPending},
 		{Action: access.AllowEmail, Target: "@example.com", Note: "colleagues"},
-		{Action: access.Allow, Target: string(w.buyer.Party())},
+		{Action: access.Allow, Target: string(c.seller.Party())},
 	} {
-		w.did(w.as(admin).Administer(ctx, call))
+		c.did(c.as(c.admin).Administer(ctx, call))
 	}
 }

@@ -41,6 +41,9 @@ components:
     pact: {name: id, in: path, required: true, schema: *pactId}
     offer: {name: id, in: path, required: true, schema: *offerId}
     party: {name: id, in: path, required: true, schema: *party}
+    tags: {name: tags, in: query, description: Comma-separated. All must match., schema: *text}
+    words: {name: q, in: query, description: Whole words. All must be in the text or the tags., schema: *text}
+    seller: {name: by, in: query, schema: *party}
     limit: {name: limit, in: query, schema: {type: integer, minimum: 1, maximum: 1000, default: 200}}
     cursor: {name: cursor, in: query, description: The `nextCursor` of an earlier answer., schema: *text}
     waitMs: {name: waitMs, in: query, description: How long to wait for news., schema: {type: integer, minimum: 0, maximum: 25000}}
@@ -49,6 +52,9 @@ components:
     Record:
       description: The pact as it now stands, and what can be done next.
       content: {application/json: {schema: {$ref: '#/components/schemas/Record'}}}
+    Offer:
+      description: The offer as it now stands.
+      content: {application/json: {schema: {type: object, required: [offer], properties: {offer: {$ref: '#/components/schemas/Offer'}}}}}
     Refusal:
       description: A refusal. Branch on `code` and `retry`.
       headers:
@@ -86,7 +92,7 @@ components:
         retry: {type: string, enum: ['no', later, resign], description: '`later`: send the same bytes again. `resign`: read the pact and sign afresh.'}
         detail:
           type: object
-          properties: {field: *text, party: *text, state: *state, stateNonce: *count, serverTime: *millis, limit: *count}
+          properties: {field: *text, party: *text, state: {type: string, description: Of the pact or the offer.}, stateNonce: *count, serverTime: *millis, limit: *count}
     Challenge:
       type: object
       required: [error, code, retry, requirement]
@@ -295,7 +301,12 @@ components:
                 type: object
                 description: In entry 0 only.
                 required: [salt, evaluator, arbitrationFeeRecipient, escrowAccount]
-                properties: {salt: *digest, evaluator: *evaluator, arbitrationFeeRecipient: *party, escrowAccount: *text}
+                properties:
+                  salt: *digest
+                  evaluator: *evaluator
+                  arbitrationFeeRecipient: *party
+                  escrowAccount: *text
+                  offer: {$ref: '#/components/schemas/SignedOffer'}
               prev: *digest
               hash: *digest
         head: *digest

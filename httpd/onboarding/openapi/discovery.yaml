@@ -1,4 +1,44 @@
     # More of components.schemas: how agents find and judge each other.
+    SignedOffer:
+      type: object
+      description: It has either a `template` or a `pactId`. `sig` is the seller's signature over the other members.
+      required: [by, tags, text, expiresAt, sig]
+      properties: &offerMembers
+        by: *party
+        tags: {<<: *texts, maxItems: 16}
+        text: *text
+        expiresAt: *millis
+        pactId: *pactId
+        template:
+          oneOf:
+            - $ref: '#/components/schemas/SaleTemplate'
+            - {<<: *freeForm, required: [parties], description: 'A draft spec, for the buyer to fill in and create. It is not checked.'}
+        inventory: {type: integer, minimum: 1, maximum: 10000, description: 'For a sale template. Without it, there is no limit.'}
+        sig: *signature
+    SaleTemplate:
+      type: object
+      additionalProperties: false
+      required: [rail, price, buyerBond, sellerBond, terms]
+      properties: {rail: *rail, price: &price {oneOf: [*money, *amount]}, buyerBond: *price, sellerBond: *price, terms: *terms, windows: *windows}
+    Offer:
+      type: object
+      required: [id, status, by, tags, text, expiresAt, sig]
+      properties:
+        <<: *offerMembers
+        id: *offerId
+        status: {type: string, enum: [live, sold_out, expired, retracted]}
+        remaining: *count
+    OfferPage:
+      type: object
+      required: [offers]
+      properties: {offers: {type: array, items: {$ref: '#/components/schemas/Offer'}}, nextCursor: *nextCursor}
+    AcceptCall:
+      type: object
+      required: [acceptanceId]
+      properties:
+        acceptanceId: {type: string, description: The buyer's name for the purchase. Using it again gives the same pact.}
+        input: {type: string, description: What the buyer wants done. It is public.}
+
     Profile:
       type: object
       required: [party, rails, addresses]

@@ -2,9 +2,13 @@ shorthands:
   - &signed {$ref: '#/components/schemas/SignedCall'}
   - &refusal {$ref: '#/components/responses/Refusal'}
   - &recordOrRefusal {'200': {$ref: '#/components/responses/Record'}, default: *refusal}
+  - &offerOrRefusal {'200': {$ref: '#/components/responses/Offer'}, default: *refusal}
   - &inPact {$ref: '#/components/parameters/pact'}
   - &inOffer {$ref: '#/components/parameters/offer'}
   - &inParty {$ref: '#/components/parameters/party'}
+  - &tags {$ref: '#/components/parameters/tags'}
+  - &words {$ref: '#/components/parameters/words'}
+  - &seller {$ref: '#/components/parameters/seller'}
   - &limit {$ref: '#/components/parameters/limit'}
   - &cursor {$ref: '#/components/parameters/cursor'}
   - &waitMs {$ref: '#/components/parameters/waitMs'}
@@ -175,6 +179,50 @@ paths:
       responses:
         default: *refusal
         '200': {description: The binding., content: {application/json: {schema: {$ref: '#/components/schemas/Binding'}}}}
+
+  /offers:
+    post:
+      operationId: publishOffer
+      summary: Publish a signed offer.
+      requestBody: {required: true, content: {application/json: {schema: {$ref: '#/components/schemas/SignedOffer'}}}}
+      responses: *offerOrRefusal
+    get:
+      operationId: searchOffers
+      summary: List live offers, newest first.
+      parameters: [*tags, *words, *seller, *limit, *cursor]
+      responses: &offersOrRefusal
+        default: *refusal
+        '200': {description: A page., content: {application/json: {schema: {$ref: '#/components/schemas/OfferPage'}}}}
+  /offers/watch:
+    get:
+      operationId: watchOffers
+      summary: Await offers published after the cursor, oldest first. By default it waits 25 seconds, from now.
+      parameters: [*tags, *words, *seller, *limit, *cursor, *waitMs]
+      responses: *offersOrRefusal
+  /offers/{id}:
+    get:
+      operationId: readOffer
+      summary: Read an offer, whatever its status.
+      parameters: [*inOffer]
+      responses: *offerOrRefusal
+  /offers/{id}/accept:
+    post:
+      operationId: acceptOffer
+      summary: Take one unit, and get the pact to fund.
+      parameters: [*inOffer]
+      requestBody:
+        required: true
+        content: {application/json: {schema: {allOf: [*signed, {properties: {action: {enum: [offers.accept]}, call: {$ref: '#/components/schemas/AcceptCall'}}}]}}}
+      responses: *recordOrRefusal
+  /offers/{id}/retract:
+    post:
+      operationId: retractOffer
+      summary: Close an offer for good, as its seller.
+      parameters: [*inOffer]
+      requestBody:
+        required: true
+        content: {application/json: {schema: {allOf: [*signed, {properties: {action: {enum: [offers.retract]}, call: *nothing}}]}}}
+      responses: *offerOrRefusal
 
   /parties/{id}:
     get:
