@@ -27,7 +27,7 @@ type purchase struct {
 
 // ParseAccept turns a verified offers.accept envelope and its offer into the input that makes their pact.
 func ParseAccept(envelope *wire.SignedCall, offer *offers.Signed, policy *Policy) (*Create, error) {
-	return policy.pinAccount(parseAccept(envelope, offer, policy.pinned()))
+	return policy.complete(parseAccept(envelope, offer, policy.pinned()))
 }
 
 func parseAccept(envelope *wire.SignedCall, offer *offers.Signed, pinned Pinned) (*Create, error) {

@@ -23,6 +23,15 @@ type Policy struct {
 	Evaluator      Evaluator
 	Treasury       wire.PartyID
 	EscrowAccounts map[wire.Rail]wire.Address // one for each enabled rail
+	// Images returns the builds that the sandbox has now, in a map that never changes. It is nil without a sandbox.
+	Images func() map[Image]ImageID
+}
+
+func (p *Policy) imagesFor(terms Terms) map[Image]ImageID {
+	if len(terms.Checks) == 0 || p.Images == nil {
+		return nil
+	}
+	return p.Images()
 }
 
 // Pinned is the part of a Policy that a pact's first history entry holds.
@@ -32,19 +41,20 @@ type Pinned struct {
 	ArbitrationFeeRecipient wire.PartyID `json:"arbitrationFeeRecipient"`
 	EscrowAccount           wire.Address `json:"escrowAccount"`
 
-	Offer jsontext.Value `json:"offer,omitzero"` // as its seller signed it
+	Images map[Image]ImageID `json:"images,omitempty"` // if the terms have checks
+	Offer  jsontext.Value    `json:"offer,omitzero"`   // as its seller signed it
 }
 
 func (p *Policy) pinned() Pinned {
 	return Pinned{Salt: p.Salt, Evaluator: p.Evaluator, ArbitrationFeeRecipient: p.Treasury}
 }
 
-// pinAccount completes a parsed input, whose rail is only now known.
-func (p *Policy) pinAccount(c *Create, err error) (*Create, error) {
+// complete pins what depends on a parsed input, whose rail and terms are only now known.
+func (p *Policy) complete(c *Create, err error) (*Create, error) {
 	if err != nil {
 		return nil, err
 	}
-	c.pinned.EscrowAccount = p.EscrowAccounts[c.spec.Rail]
+	c.pinned.EscrowAccount, c.pinned.Images = p.EscrowAccounts[c.spec.Rail], p.imagesFor(c.spec.terms)
 	return c, nil
 }
 
@@ -64,7 +74,7 @@ type Create struct {
 
 // ParseCreate turns a verified pacts.create envelope into its input.
 func ParseCreate(envelope *wire.SignedCall, policy *Policy) (*Create, error) {
-	return policy.pinAccount(parseCreate(envelope, policy.pinned()))
+	return policy.complete(parseCreate(envelope, policy.pinned()))
 }
 
 func parseCreate(envelope *wire.SignedCall, pinned Pinned) (*Create, error) {
@@ -98,11 +108,15 @@ func (c *Create) apply(s *step) error {
 		return offers.Expired.Closed()
 	}
 	spec := &c.spec
+	checks, err := spec.terms.PinChecks(c.pinned.Images)
+	if err != nil {
+		return err
+	}
 	s.Pact = &Pact{
 		ID: c.ID, State: Created, Parties: make([]Party, len(spec.Parties)), Memory: Memory{Named: len(spec.Parties)},
 		Charter: &Charter{
 			Rail: spec.Rail, EscrowAccount: c.pinned.EscrowAccount, Creator: c.Signer, GroupID: spec.GroupID,
-			Proposer: spec.Proposer, MinParties: spec.minParties(), Terms: spec.Terms, Windows: spec.Windows.resolve(),
+			Proposer: spec.Proposer, MinParties: spec.minParties(), Terms: spec.Terms, Checks: checks, Windows: spec.Windows.resolve(),
 			Evaluator: c.pinned.Evaluator, ArbitrationFeeRecipient: c.pinned.ArbitrationFeeRecipient, CreatedAt: s.now,
 		},
 	}

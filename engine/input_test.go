@@ -63,7 +63,6 @@ func TestABadSpecIsRefusedByField(t *testing.T) {
 		{"terms", `a report`, strings.Repeat("a", engine.MaxTermsBytes)},
 		{"terms.spec", `a report`, ` `},
 		{"terms.spec", `"a report"`, `1`},
-		{"terms.checks", `"spec"`, `"checks":["true"],"spec"`},
 	} {
 		assertField(t, c.field, try(strings.Replace(spec, c.from, c.to, 1)), c.to)
 	}

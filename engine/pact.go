@@ -91,6 +91,7 @@ type Charter struct {
 	Proposer   wire.PartyID   `json:"proposer"`
 	MinParties int            `json:"minParties"`
 	Terms      jsontext.Value `json:"terms"`
+	Checks     []Check        `json:"checks,omitempty"`
 	Windows    Windows        `json:"windows"`
 
 	Evaluator               Evaluator    `json:"evaluator"`

@@ -3,7 +3,6 @@ package engine
 import (
 	"cmp"
 	"fmt"
-	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -22,6 +21,8 @@ type Spec struct {
 	Terms      jsontext.Value `json:"terms"`
 	Windows    WindowsSpec    `json:"windows,omitzero"`
 	GroupID    string         `json:"groupId,omitzero"`
+
+	terms Terms // as Check read them
 }
 
 // PartySpec names a party and its stake.
@@ -97,7 +98,7 @@ func (s *Spec) Check() error {
 			return err
 		}
 	}
-	return checkTerms(s.Terms)
+	return s.checkTerms()
 }
 
 func (s *Spec) checkRail() error {
@@ -203,32 +204,7 @@ func (s *Spec) checkWindows() error {
 	return cmp.Or(check("windows.fund", windows.Fund), check("windows.perform", windows.Perform), check("windows.object", windows.Object))
 }
 
-// Terms is the part of a pact's free-form terms that the server reads.
-type Terms struct {
-	Spec   string            `json:"spec"`
-	Checks []jsontext.Value  `json:"checks,omitzero"`
-	Files  map[string]string `json:"files,omitzero"`
-	URLs   []string          `json:"urls,omitzero"`
-}
-
-func checkTerms(raw jsontext.Value) error {
-	if raw.Kind() != '{' {
-		return refusal.Field("terms", `must be an object that says what is agreed, such as {"spec": "..."}`)
-	}
-	if len(raw) > MaxTermsBytes {
-		return refusal.Bytes("terms", MaxTermsBytes)
-	}
-	var terms Terms
-	switch err := wire.DecodeKnown(raw, "terms", &terms); {
-	case err != nil:
-		return err
-	case strings.TrimSpace(terms.Spec) == "":
-		return refusal.Field("terms.spec", "must be a text that says what is agreed")
-	case len(terms.Checks) > MaxChecks:
-		return refusal.Count("terms.checks", MaxChecks)
-	case len(terms.Checks) > 0:
-		// Taking them would promise the parties a test that no dispute would run.
-		return refusal.Field("terms.checks", "cannot be run: this server has no sandbox")
-	}
-	return nil
+func (s *Spec) checkTerms() (err error) {
+	s.terms, err = ReadTerms(s.Terms)
+	return err
 }

@@ -29,10 +29,14 @@ func (p *Policy) CheckOffer(offer *offers.Offer, now wire.Millis) error {
 		return err
 	}
 	spec, err := saleSpec(offer, "")
-	if err == nil && p.EscrowAccounts[spec.Rail] == "" {
+	if err != nil {
+		return err
+	}
+	if p.EscrowAccounts[spec.Rail] == "" {
 		return inTemplate(errRailDisabled)
 	}
-	return err
+	_, err = spec.terms.PinChecks(p.imagesFor(spec.terms))
+	return inTemplate(err)
 }
 
 // saleSpec returns the pact that a sale template gives to buyer.
@@ -48,7 +52,8 @@ func saleSpec(offer *offers.Offer, buyer wire.PartyID) (Spec, error) {
 			{Party: buyer, Deposit: t.Price, Bond: t.BuyerBond},
 		},
 	}
-	return spec, inTemplate(cmp.Or(spec.checkRail(), spec.checkStakes(), spec.checkWindows(), checkTerms(spec.Terms)))
+	err = cmp.Or(spec.checkRail(), spec.checkStakes(), spec.checkWindows(), spec.checkTerms())
+	return spec, inTemplate(err)
 }
 
 func parseTemplate(raw jsontext.Value) (t SaleTemplate, err error) {

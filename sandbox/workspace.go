@@ -1,0 +1,4 @@
+package sandbox
+
+// Workspace is the files that a check sees.
+type Workspace struct{}
