@@ -2,6 +2,9 @@
 package dossier
 
 import (
+	"cmp"
+	"slices"
+
 	"github.com/go-json-experiment/json/jsontext"
 
 	"pact/engine"
@@ -15,11 +18,13 @@ type Dossier struct {
 	Head     wire.Digest `json:"head"` // of the history, when judging started
 	FrozenAt wire.Millis `json:"frozenAt"`
 
-	Terms   jsontext.Value `json:"terms"`
-	Input   string         `json:"input,omitzero"`
-	Parties []Party        `json:"parties"` // in the pact's order
-	Pot     money.Amount   `json:"pot"`
-	Times   Times          `json:"times"`
+	Terms        jsontext.Value `json:"terms"`
+	TermsCut     bool           `json:"termsCut,omitzero"`     // Terms did not fit, and holds the start of each of its parts
+	CutTermsURLs int            `json:"cutTermsUrls,omitzero"` // how many of terms.urls had no room for a Page
+	Input        string         `json:"input,omitzero"`
+	Parties      []Party        `json:"parties"` // in the pact's order
+	Pot          money.Amount   `json:"pot"`
+	Times        Times          `json:"times"`
 
 	Proposal   Proposal    `json:"proposal"`
 	Objections []Objection `json:"objections"`
@@ -37,6 +42,8 @@ type Party struct {
 	Deposit money.Amount `json:"deposit"`
 	Bond    money.Amount `json:"bond"`
 	Role    Role         `json:"role"`
+	// CutItems counts its pieces of evidence, uploads and pages that its budget had no room for.
+	CutItems int `json:"cutItems,omitzero"`
 }
 
 // Role is a party's part in the dispute.
@@ -88,12 +95,24 @@ type Objection struct {
 
 // Blob is an upload, labelled by its uploader.
 type Blob struct {
-	Hash    wire.Digest  `json:"hash"`
-	Size    int64        `json:"size"`
-	By      wire.PartyID `json:"by"`
-	Type    string       `json:"type"`             // the sniffed media type
-	Content Text         `json:"content,omitzero"` // its text, or an archive's listing and text files
-	Problem string       `json:"problem,omitzero"` // why it could not be read
+	Hash     wire.Digest  `json:"hash"`
+	Size     int64        `json:"size"`
+	By       wire.PartyID `json:"by"`
+	CitedBy  wire.PartyID `json:"citedBy,omitzero"`  // set if it is shown out of the budget of another party, which cited it
+	Type     string       `json:"type"`              // the sniffed media type
+	Content  Text         `json:"content,omitzero"`  // if it is text
+	Visible  Text         `json:"visible,omitzero"`  // if it is HTML: its text, as a Page would show it
+	Files    []File       `json:"files,omitzero"`    // if it is an archive
+	CutFiles int          `json:"cutFiles,omitzero"` // how many more files it holds
+	Problem  string       `json:"problem,omitzero"`  // why it could not be read
+}
+
+// File is a file in an archive.
+type File struct {
+	Name    string `json:"name"`
+	Size    int64  `json:"size"`
+	LinkTo  string `json:"linkTo,omitzero"`
+	Content Text   `json:"content,omitzero"` // if it is text
 }
 
 // Page is the state of a URL at judgment.
@@ -102,7 +121,23 @@ type Page struct {
 	By       wire.PartyID `json:"by,omitzero"` // who cited it; none if the terms did
 	Status   int          `json:"status,omitzero"`
 	FinalURL Text         `json:"finalUrl,omitzero"` // after redirects
-	Hash     wire.Digest  `json:"hash,omitzero"`     // of the body, to compare with a snapshot
+	Type     string       `json:"type,omitzero"`     // the sniffed media type
+	Hash     wire.Digest  `json:"hash,omitzero"`     // of the whole body, to compare with a snapshot
 	Content  Text         `json:"content,omitzero"`
 	Problem  string       `json:"problem,omitzero"` // why it could not be fetched
+}
+
+// WithoutObjectors returns a copy without the objectors' own words, uploads and pages. Who objected
+// stays, and so does an objector's upload that the proposal cites.
+func (d *Dossier) WithoutObjectors() *Dossier {
+	without := *d
+	without.Objections = make([]Objection, len(d.Objections))
+	objected := make(map[wire.PartyID]bool, len(d.Objections))
+	for i, objection := range d.Objections {
+		objected[objection.By] = true
+		without.Objections[i] = Objection{By: objection.By, Reason: Text{CutBytes: int64(len(objection.Reason.Text)) + objection.Reason.CutBytes}}
+	}
+	without.Blobs = slices.DeleteFunc(slices.Clone(d.Blobs), func(b Blob) bool { return objected[cmp.Or(b.CitedBy, b.By)] })
+	without.Pages = slices.DeleteFunc(slices.Clone(d.Pages), func(p Page) bool { return objected[p.By] })
+	return &without
 }
