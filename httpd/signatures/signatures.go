@@ -11,6 +11,7 @@ import (
 	"github.com/oasisprotocol/curve25519-voi/primitives/ed25519"
 
 	"pact/engine/wire"
+	"pact/persistence/crowd"
 )
 
 const (
@@ -103,8 +104,11 @@ func (c *Checker) work() {
 		case <-c.stop:
 			return
 		case first := <-c.waiting:
-			runtime.Gosched() // lets the requests that are ready to run join in
-			batch = c.gather(append(batch[:0], first))
+			batch = append(batch[:0], first)
+			crowd.Gather(func() int {
+				batch = c.gather(batch)
+				return len(batch)
+			})
 		}
 		if only := batch[0]; len(batch) == 1 {
 			only.valid <- ed25519.VerifyExpanded(only.key, only.digest[:], only.sig[:])

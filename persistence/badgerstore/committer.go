@@ -9,6 +9,7 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"pact/persistence"
+	"pact/persistence/crowd"
 )
 
 // A batch stops taking jobs well below what a Badger transaction can hold.
@@ -76,6 +77,7 @@ func (s *Store) write(apply func(*batch) error) error {
 func (s *Store) commitBatches() {
 	jobs := make([]*job, 0, maxBatchJobs)
 	for first := range s.jobs {
+		crowd.Gather(func() int { return len(s.jobs) })
 		jobs = append(jobs[:0], first)
 		err := s.commitBatch(&jobs)
 		if err != nil {
