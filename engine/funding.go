@@ -14,19 +14,19 @@ import (
 
 // Funder is what a pact remembers of a party that has funded or withdrawn, even after it has left.
 type Funder struct {
-	Party       wire.PartyID `json:"party"`
-	Fundings    int          `json:"fundings"`
-	OldestNonce uint64       `json:"oldestNonce"` // calls signed before its last fund or withdraw are stale
-	Attempt     *Attempt     `json:"attempt,omitzero"`
+	Party       wire.PartyID
+	Fundings    int
+	OldestNonce uint64 // calls signed before its last fund or withdraw are stale
+	Attempt     *Attempt
 }
 
 // Attempt is a payment whose outcome is not known yet.
 type Attempt struct {
-	Seq     uint64       `json:"seq"` // the history entry that made the reservation
-	Call    wire.Digest  `json:"call"`
-	Deposit money.Amount `json:"deposit"`
-	Bond    money.Amount `json:"bond"`
-	Since   wire.Millis  `json:"since"`
+	Seq     uint64 // the history entry that made the reservation
+	Call    wire.Digest
+	Deposit money.Amount
+	Bond    money.Amount
+	Since   wire.Millis
 }
 
 // FundCall is the call of pacts.fund.

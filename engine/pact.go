@@ -111,13 +111,13 @@ type SourceOffer struct {
 // Memory is what the rules must remember beyond the public record. All of it
 // follows from the history.
 type Memory struct {
-	Named         int         `json:"named"` // Parties[:Named] are from the spec; the rest took open slots
-	LastAt        wire.Millis `json:"lastAt"`
-	Calls         []byte      `json:"calls"` // the joined ids of the calls that took effect
-	Funders       []Funder    `json:"funders,omitempty"`
-	SlotFundings  int         `json:"slotFundings,omitzero"`
-	ProposalNonce uint64      `json:"proposalNonce,omitzero"`
-	OwedSince     wire.Millis `json:"owedSince,omitzero"` // set while any payout is pending
+	Named         int // Parties[:Named] are from the spec; the rest took open slots
+	LastAt        wire.Millis
+	Calls         []byte // the joined ids of the calls that took effect
+	Funders       []Funder
+	SlotFundings  int
+	ProposalNonce uint64
+	OwedSince     wire.Millis // set while any payout is pending
 }
 
 // Party is one place in a pact.

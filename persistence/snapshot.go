@@ -1,6 +1,7 @@
 package persistence
 
 import (
+	"bytes"
 	"sync"
 
 	"github.com/go-json-experiment/json"
@@ -9,34 +10,28 @@ import (
 	"pact/engine"
 )
 
-// Snapshot is one version of a pact with its encoding, which serves the store
-// and every reader. Once committed it never changes.
+// Snapshot is one version of a pact. Once committed it never changes, and its
+// record is encoded at most once, however many read it.
 type Snapshot struct {
 	Pact   *engine.Pact
 	Serial Serial
-	// The record is encoded as two objects. The charter never changes and may be
-	// large, so it is encoded and stored once, and joined in on the way out.
-	Progress, Charter jsontext.Value
+	// Charter may be large, so all versions share one encoding of it, which is joined in on the way out.
+	Charter jsontext.Value
 
-	encodeNext sync.Once
-	next       jsontext.Value
+	encodeOnce     sync.Once
+	progress, next []byte
 }
 
-// trusted skips checks that JSON of our own making does not need.
-var trusted = jsontext.AllowDuplicateNames(true)
+// lenient makes encoding unable to fail, and skips checks that JSON of our own making does not need.
+var lenient = json.JoinOptions(jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
 
-// NewSnapshot encodes a pact. before is an earlier version of it, or nil.
-func NewSnapshot(before *Snapshot, p *engine.Pact) (s *Snapshot, err error) {
-	s = &Snapshot{Pact: p}
+// NewSnapshot wraps a pact. before is an earlier version of it, or nil.
+func NewSnapshot(before *Snapshot, p *engine.Pact) (*Snapshot, error) {
 	if before != nil {
-		s.Charter = before.Charter
-	} else if s.Charter, err = json.Marshal(p.Charter, trusted); err != nil {
-		return nil, err
+		return &Snapshot{Pact: p, Charter: before.Charter}, nil
 	}
-	progress := *p
-	progress.Charter = nil
-	s.Progress, err = json.Marshal(&progress, trusted)
-	return s, err
+	charter, err := json.Marshal(p.Charter, lenient)
+	return &Snapshot{Pact: p, Charter: charter}, err
 }
 
 // State returns the pact, and nil for a nil snapshot.
@@ -49,14 +44,36 @@ func (s *Snapshot) State() *engine.Pact {
 
 // AppendRecord appends the JSON of an engine.Record.
 func (s *Snapshot) AppendRecord(b []byte) []byte {
-	s.encodeNext.Do(func() {
-		s.next, _ = json.Marshal(s.Pact.Next(), trusted) // holds only values that the record has already encoded
+	s.encodeOnce.Do(func() {
+		// The end of b is scratch space, so that the copy which stays is no larger than it must be.
+		withProgress := appendProgress(b, s.Pact)
+		both := bytes.Clone(appendJSON(withProgress, s.Pact.Next())[len(b):])
+		s.progress, s.next = both[:len(withProgress)-len(b)], both[len(withProgress)-len(b):]
 	})
-	b = AppendPact(append(b, `{"pact":`...), s.Progress, s.Charter)
+	b = joinCharter(append(append(b, `{"pact":`...), s.progress...), s.Charter)
 	return append(append(append(b, `,"next":`...), s.next...), '}')
 }
 
-// AppendPact appends the JSON of a pact, given its two stored parts.
-func AppendPact(b []byte, progress, charter jsontext.Value) []byte {
-	return append(append(append(b, progress[:len(progress)-1]...), ','), charter[1:]...)
+// AppendPact appends the JSON of a pact, given its charter already encoded.
+func AppendPact(b []byte, p *engine.Pact, charter jsontext.Value) []byte {
+	return joinCharter(appendProgress(b, p), charter)
+}
+
+func appendProgress(b []byte, p *engine.Pact) []byte {
+	progress := *p
+	progress.Charter = nil
+	return appendJSON(b, &progress)
+}
+
+// joinCharter adds the charter's members to the object that b ends with.
+func joinCharter(b []byte, charter jsontext.Value) []byte {
+	return append(append(b[:len(b)-1], ','), charter[1:]...)
+}
+
+func appendJSON(b []byte, value any) []byte {
+	buffer := bytes.NewBuffer(b)
+	if err := json.MarshalWrite(buffer, value, lenient); err != nil {
+		panic(err)
+	}
+	return buffer.Bytes()
 }

@@ -21,7 +21,7 @@ const (
 	tableSerial   = 'i' // pact id → serial
 	tableMet      = 'k' // party, rail → its counterparties' fingerprints, sorted
 	tableMember   = 'm' // party, serial descending
-	tablePact     = 'p' // serial → version, length of the memory, memory, progress
+	tablePact     = 'p' // serial → see progress.go
 	tableQueue    = 'q' // queue, time, pact id
 	tableStanding = 'r' // party, rail → its totals and track record
 	tableStates   = 's' // serial / statesPerRow → one byte for each of those pacts

@@ -173,9 +173,10 @@ func (l *lister) add(serial persistence.Serial) (more bool, err error) {
 		return false, nil
 	}
 	l.count++
-	return true, l.pact(serial, func(row pactRow, charter jsontext.Value) error {
-		_, progress := row.parts()
-		l.page.Pacts = persistence.AppendPact(nextItem(l.page.Pacts), progress, charter)
-		return nil
-	})
+	pact, charter, err := l.pact(serial)
+	if err != nil {
+		return false, err
+	}
+	l.page.Pacts = persistence.AppendPact(nextItem(l.page.Pacts), pact, charter)
+	return true, nil
 }

@@ -1,8 +1,14 @@
 package badgerstore
 
-import "encoding/binary"
+import (
+	"encoding/binary"
+	"slices"
 
-// The rows that each trade writes many of are varints and counted texts: JSON would cost more than storing them.
+	"pact/engine/wire"
+)
+
+// The rows that each trade writes many of are varints and counted texts. Syncing
+// costs by the page, and as JSON they would fill four times as many.
 
 func appendText(row []byte, text string) []byte {
 	return append(binary.AppendUvarint(row, uint64(len(text))), text...)
@@ -26,3 +32,89 @@ func (u *unpacker) number() uint64 {
 }
 
 func (u *unpacker) text() string { return string(u.take(int(u.number()))) }
+
+// codec writes the values that it is shown, or reads into them. So one walk over
+// a type defines both directions. Writing never changes a value: others may be reading it.
+type codec struct {
+	row     unpacker
+	reading bool
+	parties []wire.PartyID // the first few, which later stand as their position
+}
+
+func number[T ~int | ~int64 | ~uint64](c *codec, values ...*T) {
+	for _, value := range values {
+		if c.reading {
+			*value = T(c.row.number())
+		} else {
+			c.row = binary.AppendUvarint(c.row, uint64(*value))
+		}
+	}
+}
+
+func text[T ~string](c *codec, values ...*T) {
+	for _, value := range values {
+		if c.reading {
+			*value = T(c.row.text())
+		} else {
+			c.row = appendText(c.row, string(*value))
+		}
+	}
+}
+
+func (c *codec) flag(values ...*bool) {
+	for _, value := range values {
+		var bit int
+		if *value {
+			bit = 1
+		}
+		if number(c, &bit); c.reading {
+			*value = bit == 1
+		}
+	}
+}
+
+// fixed handles bytes whose length both sides know.
+func (c *codec) fixed(value []byte) {
+	if c.reading {
+		copy(value, c.row.take(len(value)))
+	} else {
+		c.row = append(c.row, value...)
+	}
+}
+
+func (c *codec) party(id *wire.PartyID) {
+	const remembered = 8
+	position := slices.Index(c.parties, *id) + 1
+	switch number(c, &position); {
+	case position == 0:
+		if text(c, id); len(c.parties) < remembered {
+			c.parties = append(c.parties, *id)
+		}
+	case c.reading:
+		*id = c.parties[position-1]
+	}
+}
+
+func sized[T any](c *codec, items *[]T) []T {
+	count := len(*items)
+	if number(c, &count); c.reading && count > 0 {
+		*items = make([]T, count)
+	}
+	return *items
+}
+
+func list[T any](c *codec, items *[]T, each func(*T)) {
+	for i := range sized(c, items) {
+		each(&(*items)[i])
+	}
+}
+
+func optional[T any](c *codec, value **T, walk func(*T)) {
+	present := *value != nil
+	if c.flag(&present); present && c.reading {
+		*value = new(T)
+	}
+	if present {
+		walk(*value)
+	}
+}

@@ -3,7 +3,6 @@ package badgerstore
 import (
 	"bytes"
 	"encoding/binary"
-	"errors"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -13,30 +12,10 @@ import (
 	"pact/persistence"
 )
 
-// pactRow is a stored snapshot: version (8 bytes), length of the memory (4), memory, progress.
-type pactRow []byte
-
-const pactRowHeader = 12
-
-func encodePactRow(snapshot *persistence.Snapshot) (pactRow, error) {
-	memory, err := json.Marshal(&snapshot.Pact.Memory)
-	row := make([]byte, 0, pactRowHeader+len(memory)+len(snapshot.Progress))
-	row = binary.BigEndian.AppendUint64(row, snapshot.Pact.Version)
-	row = binary.BigEndian.AppendUint32(row, uint32(len(memory)))
-	return append(append(row, memory...), snapshot.Progress...), err
-}
-
-func (r pactRow) version() uint64 { return numberIn(r) }
-
-func (r pactRow) parts() (memory, progress jsontext.Value) {
-	end := pactRowHeader + binary.BigEndian.Uint32(r[8:])
-	return jsontext.Value(r[pactRowHeader:end]), jsontext.Value(r[end:])
-}
-
 // Commit implements persistence.Store.
 func (s *Store) Commit(change *persistence.Change) error {
 	// All encoding is done here, so that the one committer has little to do.
-	row, err := encodePactRow(change.After)
+	row, err := encodeProgress(change.After.Pact)
 	if err != nil {
 		return err
 	}
@@ -89,7 +68,7 @@ func (b *batch) checkVersion(change *persistence.Change) error {
 		return err
 	}
 	return b.need(rowKey(tablePact, change.Before.Serial), func(row []byte) error {
-		if pactRow(row).version() != change.Before.Pact.Version {
+		if progressRow(row).version() != change.Before.Pact.Version {
 			return persistence.ErrConflict
 		}
 		return nil
@@ -131,23 +110,25 @@ func (s *Store) Load(id wire.PactID) (snapshot *persistence.Snapshot, err error)
 }
 
 func (r reader) snapshot(serial persistence.Serial) (*persistence.Snapshot, error) {
-	snapshot := &persistence.Snapshot{Pact: new(engine.Pact), Serial: serial}
-	return snapshot, r.pact(serial, func(row pactRow, charter jsontext.Value) error {
-		memory, progress := row.parts()
-		snapshot.Progress, snapshot.Charter = progress.Clone(), charter
-		return errors.Join(json.Unmarshal(progress, snapshot.Pact), json.Unmarshal(charter, snapshot.Pact), json.Unmarshal(memory, &snapshot.Pact.Memory))
-	})
+	pact, charter, err := r.pact(serial)
+	if err != nil {
+		return nil, err
+	}
+	return &persistence.Snapshot{Pact: pact, Serial: serial, Charter: charter}, json.Unmarshal(charter, &pact.Charter)
 }
 
-func (r reader) pact(serial persistence.Serial, use func(pactRow, jsontext.Value) error) error {
-	// The charter is copied out first: Badger holds a file's lock during each callback.
-	var charter []byte
-	err := r.need(rowKey(tableCharter, serial), func(value []byte) error {
+// pact returns a pact with its charter still encoded.
+func (r reader) pact(serial persistence.Serial) (pact *engine.Pact, charter jsontext.Value, err error) {
+	err = r.need(rowKey(tableCharter, serial), func(value []byte) error {
 		charter = bytes.Clone(value)
 		return nil
 	})
 	if err != nil {
-		return err
+		return nil, nil, err
 	}
-	return r.need(rowKey(tablePact, serial), func(row []byte) error { return use(row, charter) })
+	err = r.need(rowKey(tablePact, serial), func(row []byte) (err error) {
+		pact, err = progressRow(row).decode()
+		return err
+	})
+	return pact, charter, err
 }
