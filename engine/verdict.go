@@ -80,7 +80,12 @@ func parseVerdict(call signed) (Input, error) {
 	if len(v.Checks) > MaxChecks {
 		return nil, refusal.Count("checks", MaxChecks)
 	}
-	return v, cmp.Or(v.checkAward(), checkText("reasoning", v.Reasoning))
+	return v, v.Validate()
+}
+
+// Validate checks the ruling, the shares and the reasoning, as far as that needs no pact.
+func (v *Verdict) Validate() error {
+	return cmp.Or(v.checkAward(), checkText("reasoning", v.Reasoning))
 }
 
 func (v *Verdict) checkAward() error {
