@@ -62,7 +62,7 @@ func (m *machine) run(ctx context.Context, check engine.Check, folder string) (e
 		return e.output.Result(check, killed, sandbox.Flooded), nil
 	}
 	if err != nil && e.ID != "" {
-		err = m.rejoin(waiting, &e)
+		err = m.rejoin(ctx, &e)
 	}
 	switch {
 	case err == nil:
@@ -76,7 +76,7 @@ func (m *machine) run(ctx context.Context, check engine.Check, folder string) (e
 	// A check can halt or freeze its machine. If that were an outage, it would be one at every retry.
 	case hasStatus(err, http.StatusGone, http.StatusUnprocessableEntity):
 		return e.output.Result(check, killed, crashed), nil
-	case waiting.Err() != nil && m.call(ctx, jsonRequest(http.MethodGet, m.session, nil), nil) == nil:
+	case errors.Is(err, context.DeadlineExceeded) && waiting.Err() != nil && m.call(ctx, jsonRequest(http.MethodGet, m.session, nil), nil) == nil:
 		return e.output.Result(check, killed, sandbox.TimedOut), nil
 	default:
 		return engine.CheckResult{}, err
@@ -117,6 +117,8 @@ func (e *execution) follow(stream io.Reader) error {
 
 // rejoin waits for the exit code of a command whose stream broke.
 func (m *machine) rejoin(ctx context.Context, e *execution) error {
+	ctx, cancel := context.WithTimeout(ctx, m.patience)
+	defer cancel()
 	wait := jsonRequest(http.MethodGet, m.session+"/cmd/"+url.PathEscape(e.ID), nil)
 	wait.query.Set("wait", "true")
 	var answer event

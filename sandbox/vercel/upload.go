@@ -24,7 +24,7 @@ const (
 	uploadTries  = 3
 
 	partsFolder = "tmp/pact-parts"
-	unpack      = `sudo install -d -o "$(id -u)" /work /pact && cat /` + partsFolder + `/* | tar -xf - -C / && rm -rf /` + partsFolder
+	unpack      = `sudo install -d -o "$(id -u)" /work /pact && cat /` + partsFolder + `/* | tar -xf - -C /`
 )
 
 // load puts the workspace at /work and /pact.

@@ -56,7 +56,7 @@ const box = await Sandbox.create({
 });
 const run = (script, cwd) => box.runCommand({ cmd: "sh", args: ["-c", script], cwd, timeoutMs: 120000 });
 await box.writeFiles([{ path: "/tmp/pact-parts/000000000000", content: Buffer.from("part") }]);
-await run('sudo install -d -o "$(id -u)" /work /pact && cat /tmp/pact-parts/* | tar -xf - -C / && rm -rf /tmp/pact-parts', "/");
+await run('sudo install -d -o "$(id -u)" /work /pact && cat /tmp/pact-parts/* | tar -xf - -C /', "/");
 const check = await run("node --test", "/work");
 await Command.prototype.wait.call(check); // as after a broken stream; a finished command would not ask
 await box.stop();
