@@ -16,6 +16,7 @@ import (
 
 	"github.com/VictoriaMetrics/metrics"
 
+	"pact/actors/evaluator/judge"
 	"pact/actors/funding"
 	"pact/actors/keeper"
 	"pact/actors/pacts"
@@ -85,6 +86,10 @@ func (s *Server) onStop(stop func()) {
 
 func (s *Server) start() error {
 	settings := &s.settings
+	bench, err := settings.judge()
+	if err != nil {
+		return err
+	}
 	store, err := badgerstore.Open(storeDir(settings.DataDir), settings.Log, s.metrics)
 	if err != nil {
 		return err
@@ -114,7 +119,7 @@ func (s *Server) start() error {
 	registerTally(s.metrics, store, settings)
 
 	handlers := &api.API{
-		Pacts: registry, Store: store, Signatures: checker, Policy: settings.policy(store.Salt(), enabled),
+		Pacts: registry, Store: store, Signatures: checker, Policy: settings.policy(store.Salt(), bench, enabled),
 		Funding: &funding.Desk{Pacts: registry, Store: store, Rails: enabled, Clock: settings.Clock},
 		Vault: &vault.Vault{
 			Pacts: registry, Store: store, Blobs: blobStore, Verify: checker.Verify, Clock: settings.Clock,
@@ -140,7 +145,11 @@ func (s *Server) start() error {
 	if err := s.prepareOnboarding(handlers); err != nil {
 		return err
 	}
+	if err := s.prepareEvaluator(system, handlers, bench); err != nil {
+		return err
+	}
 	s.startDrivers(system, store, registry, enabled)
+	s.onStop(handlers.Evaluator.Start())
 	s.serve(listener, handlers)
 	return nil
 }
@@ -217,11 +226,11 @@ func (s *Settings) evaluatorKeys(tally *engine.Tally) (map[wire.PartyID]wire.Key
 	return keys, nil
 }
 
-func (s *Settings) policy(salt wire.Digest, enabled map[wire.Rail]rails.Rail) *engine.Policy {
+func (s *Settings) policy(salt wire.Digest, bench judge.Judge, enabled map[wire.Rail]rails.Rail) *engine.Policy {
 	policy := &engine.Policy{
 		Salt: salt, Treasury: s.Treasury, EscrowAccounts: map[wire.Rail]wire.Address{},
 		Evaluator: engine.Evaluator{
-			Pubkey: s.EvaluatorKey.Party(), PromptVersion: "none", Model: s.Evaluator,
+			Pubkey: s.EvaluatorKey.Party(), PromptVersion: bench.PromptVersion(), Model: bench.Model(),
 			TimeoutMs: wire.Millis(s.EvaluatorTimeout.Milliseconds()), OnFailure: s.OnFailure,
 		},
 	}

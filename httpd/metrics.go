@@ -45,6 +45,7 @@ func registerTally(set *metrics.Set, store persistence.Store, settings *Settings
 		pending("evaluator_jobs", tally.Pending.EvaluatorJobs, engine.QueueVerdicts)
 		pending("funding_attempts", tally.Pending.FundingAttempts, engine.QueueAttempts)
 		gauge(oldestSeconds(engine.QueueDeadlines), "pact_deadline_overdue_seconds")
+		gauge(float64(store.Referrals()), "pact_referred_disputes")
 		gauge(float64(tally.MockBlobBytes), "pact_mock_blob_bytes")
 		writable := 0.0
 		if store.Health() == nil {

@@ -9,14 +9,18 @@ import (
 	"regexp"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/caarlos0/env/v11"
 
 	"pact/actors/access/mail"
+	"pact/actors/evaluator/fetch"
+	"pact/actors/evaluator/judge"
 	"pact/engine"
 	"pact/engine/wire"
 	"pact/httpd/limits"
+	"pact/sandbox"
 )
 
 // Settings is all that a server needs to start. Each member with an env tag is
@@ -29,11 +33,29 @@ type Settings struct {
 
 	EvaluatorKey     wire.Key         `env:"PACT_EVALUATOR_SK"`
 	RetiredKeys      []wire.Key       `env:"PACT_EVALUATOR_OLD_SKS"`
-	Evaluator        string           `env:"PACT_EVALUATOR" envDefault:"stub"`
+	Evaluator        EvaluatorMode    `env:"PACT_EVALUATOR" envDefault:"stub"`
 	EvaluatorTimeout time.Duration    `env:"PACT_EVALUATOR_TIMEOUT" envDefault:"24h"`
 	OnFailure        engine.OnFailure `env:"PACT_ON_FAILURE" envDefault:"refund"`
 	Treasury         wire.PartyID     `env:"PACT_TREASURY_PARTY"`
 	Rails            []wire.Rail      `env:"PACT_RAILS" envDefault:"mock"`
+
+	Model         string `env:"PACT_EVALUATOR_MODEL"`
+	AnthropicKey  string `env:"ANTHROPIC_API_KEY"`
+	AnthropicURL  string `env:"PACT_ANTHROPIC_URL"`
+	ClaudeProgram string `env:"PACT_CLAUDE_PROGRAM" envDefault:"claude"`
+
+	DockerHost    string                  `env:"DOCKER_HOST" envDefault:"unix:///var/run/docker.sock"` // "" for no Docker
+	SandboxImages map[engine.Image]string `env:"PACT_SANDBOX_IMAGES" envKeyValSeparator:"="`
+	VercelToken   string                  `env:"VERCEL_TOKEN"`
+	VercelTeam    string                  `env:"VERCEL_TEAM_ID"`
+	VercelProject string                  `env:"VERCEL_PROJECT_ID"`
+	VercelURL     string                  `env:"PACT_VERCEL_URL"`
+
+	// Fetch says how the pages that a dispute cites are reached.
+	Fetch fetch.Options
+	// Judge and Runner, if set, stand in for those that PACT_EVALUATOR names.
+	Judge  judge.Judge
+	Runner sandbox.Runner
 
 	AccessMode string       `env:"PACT_ACCESS_MODE" envDefault:"open"`
 	Admin      wire.PartyID `env:"PACT_ADMIN_PARTY"`
@@ -64,6 +86,7 @@ type Settings struct {
 
 // Scratch returns the settings of a server that need not outlive its caller:
 // fresh keys, a port on loopback that the system picks, no rate limits and no log.
+// It uses no Docker and fetches no URL.
 func Scratch(dataDir string) Settings {
 	settings, err := parseSettings(dataDir, map[string]string{})
 	if err != nil {
@@ -71,6 +94,7 @@ func Scratch(dataDir string) Settings {
 	}
 	settings.Listen, settings.RateLimit = "127.0.0.1:0", "off"
 	settings.EvaluatorKey, settings.Treasury = wire.NewKey(), wire.NewKey().Party()
+	settings.DockerHost, settings.Fetch = "", offline
 	return settings
 }
 
@@ -110,7 +134,13 @@ func (s *Settings) check() error {
 	if err := s.Treasury.Check(); s.Treasury != "" {
 		need(err == nil, "PACT_TREASURY_PARTY %v", err)
 	}
-	need(s.Evaluator == "stub", "PACT_EVALUATOR must be stub, under which the operator rules with `pact verdict`")
+	need(slices.Contains([]EvaluatorMode{Stub, Claude, ClaudeCLI, Sandbox}, s.Evaluator), "PACT_EVALUATOR must be stub, claude, claude-cli or sandbox")
+	need(s.AnthropicURL == "" || isOrigin(s.AnthropicURL), "PACT_ANTHROPIC_URL must be an origin, such as https://api.anthropic.com")
+	need(s.VercelURL == "" || isOrigin(strings.TrimSuffix(s.VercelURL, "/api")), "PACT_VERCEL_URL must be a URL such as https://vercel.com/api")
+	for image, local := range s.SandboxImages {
+		need(slices.Contains(engine.Images, image) && local != "",
+			"PACT_SANDBOX_IMAGES must be IMAGE=LOCAL_NAME,... where IMAGE is one of %v; %q is not", engine.Images, string(image)+"="+local)
+	}
 	need(s.EvaluatorTimeout >= engine.MinMockWindow.Duration() && s.EvaluatorTimeout <= engine.MaxWindow.Duration(),
 		"PACT_EVALUATOR_TIMEOUT must be between 100ms and 8784h (366 days)")
 	need(s.OnFailure == engine.FailToRefund || s.OnFailure == engine.FailToProposal, "PACT_ON_FAILURE must be refund or proposal")

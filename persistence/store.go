@@ -20,6 +20,7 @@ type Store interface {
 	Market
 	Stream
 	Access
+	Cases
 
 	// Commit writes a change whole or not at all. It fails with ErrConflict if
 	// the stored pact is not change.Before, or with the refusal of another condition.

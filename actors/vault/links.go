@@ -7,6 +7,7 @@ import (
 	"encoding/binary"
 	"io"
 
+	"pact/engine"
 	"pact/engine/refusal"
 	"pact/engine/wire"
 )
@@ -19,7 +20,7 @@ const (
 	tokenBytes = claimBytes + sha256.Size
 )
 
-// Link gives a party or the evaluator a way to download a blob of a pact.
+// Link gives a party or the evaluator a way to download a blob of a pact, or its dossier.
 func (v *Vault) Link(id wire.PactID, hash wire.Digest, request wire.LinkRequest) (wire.Link, error) {
 	now := v.Clock()
 	digest := wire.LinkDigest(id.String(), hash, request.IssuedAt)
@@ -33,11 +34,24 @@ func (v *Vault) Link(id wire.PactID, hash wire.Digest, request wire.LinkRequest)
 	if err != nil {
 		return wire.Link{}, err
 	}
-	if err := snapshot.Pact.AdmitLink(request.Signer, hash); err != nil {
+	if err := v.admitLink(snapshot.Pact, request.Signer, hash); err != nil {
 		return wire.Link{}, err
 	}
 	claim := binary.BigEndian.AppendUint64(hash[:], uint64(now+linkLife))
 	return wire.Link{URL: "/dl/" + base64.RawURLEncoding.EncodeToString(append(claim, v.mac(claim)...)), ExpiresAt: now + linkLife}, nil
+}
+
+// admitLink adds the pact's dossier to its uploads. AdmitLink says NotFound only to a reader who has a right to ask.
+func (v *Vault) admitLink(pact *engine.Pact, reader wire.PartyID, hash wire.Digest) error {
+	refused := pact.AdmitLink(reader, hash)
+	if refusal.CodeOf(refused) != refusal.NotFound {
+		return refused
+	}
+	kept, err := v.Store.Case(pact.ID)
+	if err != nil || kept.Frozen() && kept.Dossier == hash {
+		return err
+	}
+	return refused
 }
 
 // Open returns the blob behind the token of a link.

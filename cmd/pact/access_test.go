@@ -18,6 +18,7 @@ func TestInvitationScripts(t *testing.T) {
 		Setup: func(env *testscript.Env) error {
 			env.Setenv("PACT_SMTP_URL", mail.URL)
 			env.Setenv("PACT_SMTP_CA", mail.CAFile)
+			env.Setenv("DOCKER_HOST", "unix://"+env.WorkDir+"/no-docker.sock")
 			env.Setenv("GORACE", "atexit_sleep_ms=0")
 			return nil
 		},

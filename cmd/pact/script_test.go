@@ -34,6 +34,7 @@ func TestScripts(t *testing.T) {
 			env.Setenv("PACT_SERVER", server.URL)
 			env.Setenv("HOME", env.WorkDir)
 			env.Setenv("SOON", strconv.FormatInt(time.Now().Add(time.Hour).UnixMilli(), 10))
+			env.Setenv("DOCKER_HOST", "unix://"+env.WorkDir+"/no-docker.sock")
 			env.Setenv("GORACE", "atexit_sleep_ms=0")
 			return nil
 		},

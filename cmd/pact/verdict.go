@@ -8,6 +8,7 @@ import (
 	"pact/client"
 	"pact/client/cli"
 	"pact/engine"
+	"pact/httpd/admin"
 )
 
 type verdictCmd struct {
@@ -29,8 +30,27 @@ func (cmd *verdictCmd) Run(ctx context.Context, s *cli.Session) error {
 	verdict := engine.Verdict{Objection: cmd.Objection, Distribution: engine.Award{Refund: cmd.Refund, Shares: cmd.Dist}, Reasoning: cmd.Reasoning}
 	return cli.Relay(ctx, s, func() (*client.Client, error) { return cmd.evaluator(ctx, *s) },
 		func(ctx context.Context, c *client.Client) (engine.Record, error) {
+			if err := cmd.attachCase(ctx, s, &verdict); err != nil {
+				return engine.Record{}, err
+			}
 			return c.Verdict(ctx, cmd.ID, verdict)
 		})
+}
+
+// attachCase adds what the server has frozen. The operator may rule without it, as from another machine, but is told.
+func (cmd *verdictCmd) attachCase(ctx context.Context, s *cli.Session, verdict *engine.Verdict) error {
+	disputes, err := admin.Disputes(ctx, cmd.Folder.Data, cmd.ID)
+	if errors.Is(err, admin.ErrNoServer) {
+		s.Notef("This verdict carries no check results and no dossier: %v.", err)
+		return nil
+	}
+	for _, dispute := range disputes {
+		verdict.Checks, verdict.Dossier = dispute.Checks, dispute.Dossier
+		if dispute.ChecksToRun > 0 {
+			s.Notef("This verdict carries no check results: the pact's checks have not run yet.")
+		}
+	}
+	return err
 }
 
 // evaluator returns a client for the operator's server, with the key that the pact pinned.

@@ -17,6 +17,7 @@ import (
 	"github.com/valyala/fasthttp"
 
 	"pact/actors/access"
+	"pact/actors/evaluator"
 	"pact/actors/funding"
 	"pact/actors/market"
 	"pact/actors/pacts"
@@ -37,6 +38,7 @@ type API struct {
 	Store      persistence.Store
 	Funding    *funding.Desk
 	Vault      *vault.Vault
+	Evaluator  *evaluator.Evaluator
 	Market     *market.Market
 	Stream     *stream.Stream
 	Access     *access.Access

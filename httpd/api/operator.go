@@ -16,15 +16,17 @@ import (
 )
 
 type health struct {
-	OK              bool                     `json:"ok"`
-	Time            wire.Millis              `json:"time"`
-	Version         string                   `json:"version"`
-	AccessMode      access.Mode              `json:"accessMode"`
-	Rails           []wire.Rail              `json:"rails"`
-	Evaluator       engine.Evaluator         `json:"evaluator"`
-	DurableKeys     bool                     `json:"durableKeys"`
-	Pending         engine.Backlog           `json:"pending"`
-	PaymentRails    map[wire.Rail]railHealth `json:"paymentRails"`
+	OK              bool                            `json:"ok"`
+	Time            wire.Millis                     `json:"time"`
+	Version         string                          `json:"version"`
+	AccessMode      access.Mode                     `json:"accessMode"`
+	Rails           []wire.Rail                     `json:"rails"`
+	Evaluator       engine.Evaluator                `json:"evaluator"`
+	Images          map[engine.Image]engine.ImageID `json:"images"`
+	Referrals       int64                           `json:"referrals"`
+	DurableKeys     bool                            `json:"durableKeys"`
+	Pending         engine.Backlog                  `json:"pending"`
+	PaymentRails    map[wire.Rail]railHealth        `json:"paymentRails"`
 	PayoutReadiness struct {
 		Treasury map[wire.Rail]bool `json:"treasury"`
 	} `json:"payoutReadiness"`
@@ -46,6 +48,7 @@ func (a *API) readHealth(ctx *fasthttp.RequestCtx) error {
 	report := health{
 		OK: a.Store.Health() == nil, Time: a.Clock(), Version: a.Version, AccessMode: a.Access.Mode,
 		Rails: slices.Sorted(maps.Keys(a.Funding.Rails)), Evaluator: a.Policy.Evaluator,
+		Images: a.Policy.Images(), Referrals: a.Store.Referrals(),
 		DurableKeys: true, // the server never makes up keys: without them it does not start
 		Pending:     tally.Pending, PaymentRails: map[wire.Rail]railHealth{},
 	}

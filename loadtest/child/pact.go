@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -15,7 +16,8 @@ import (
 func Pact(ctx context.Context, executable, dataDir string) (*Server, error) {
 	// The caller's own settings could name a live rail, or the blobs of a real server.
 	environ := slices.DeleteFunc(os.Environ(), func(entry string) bool { return strings.HasPrefix(entry, "PACT_") })
-	environ = append(environ, "PACT_RATE_LIMIT=off")
+	// No engine listens there, so the server leaves the machine's own Docker alone.
+	environ = append(environ, "PACT_RATE_LIMIT=off", "DOCKER_HOST=unix://"+filepath.Join(dataDir, "no-docker.sock"))
 
 	setup := exec.CommandContext(ctx, executable, "setup", "--data", dataDir)
 	setup.Env = environ

@@ -55,6 +55,7 @@ func (s *Store) Commit(change *persistence.Change) error {
 			b.setState(serial, after.State)
 		}
 		s.requeue(b, after.ID, before.Agenda(), after.Agenda())
+		b.closeCase(before, after)
 		b.recordParties(parties, b.LastChange)
 		b.bind(bindings)
 		b.recordSale(sale)

@@ -56,6 +56,7 @@ type head struct {
 	LastSerial persistence.Serial `json:"lastSerial"`
 	LastChange uint64             `json:"lastChange"`
 	Rebuilding bool               `json:"rebuilding,omitzero"`
+	Referrals  int64              `json:"referrals,omitzero"`
 	Tally      *engine.Tally      `json:"tally"`
 }
 

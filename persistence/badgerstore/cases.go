@@ -1,0 +1,67 @@
+package badgerstore
+
+import (
+	"cmp"
+
+	"pact/engine"
+	"pact/engine/wire"
+	"pact/persistence"
+)
+
+const tableCase = 'd' // pact id → persistence.Case
+
+func caseKey(id wire.PactID) key { return append(table(tableCase), id[:]...) }
+
+// SaveCase implements persistence.Store.
+func (s *Store) SaveCase(pact *engine.Pact, c persistence.Case) error {
+	job := queueKey(engine.QueueVerdicts, persistence.Ticket{At: pact.Agenda()[engine.QueueVerdicts], Pact: pact.ID})
+	return s.write(func(b *batch) error {
+		if open, err := b.get(job, func([]byte) error { return nil }); err != nil || !open {
+			return cmp.Or(err, persistence.ErrCaseClosed)
+		}
+		var old persistence.Case
+		if _, err := b.decode(caseKey(pact.ID), &old); err != nil {
+			return err
+		}
+		b.replaceCase(pact.ID, old, c)
+		return nil
+	})
+}
+
+// Case implements persistence.Store.
+func (s *Store) Case(id wire.PactID) (c persistence.Case, err error) {
+	err = s.view(func(r reader) error {
+		_, err := r.decode(caseKey(id), &c)
+		return err
+	})
+	return c, err
+}
+
+// Referrals implements persistence.Store.
+func (s *Store) Referrals() int64 { return s.head.Load().Referrals }
+
+// closeCase keeps only the dossier's hash once a dispute is over, so that the parties can still download it.
+func (b *batch) closeCase(before, after *engine.Pact) {
+	if before == nil || !before.Judging() || after.Judging() {
+		return
+	}
+	var old persistence.Case
+	found, err := b.decode(caseKey(after.ID), &old)
+	if b.fail(err); found {
+		b.replaceCase(after.ID, old, persistence.Case{Dossier: old.Dossier})
+	}
+}
+
+func (b *batch) replaceCase(id wire.PactID, old, next persistence.Case) {
+	if old.Referred() {
+		b.Referrals--
+	}
+	if next.Referred() {
+		b.Referrals++
+	}
+	if next.Frozen() || next.Referred() {
+		b.encode(caseKey(id), next)
+	} else {
+		b.delete(caseKey(id))
+	}
+}

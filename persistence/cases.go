@@ -1,0 +1,34 @@
+package persistence
+
+import (
+	"errors"
+
+	"pact/engine"
+	"pact/engine/wire"
+)
+
+// Cases keeps what the evaluator has found out about disputes.
+type Cases interface {
+	// SaveCase fails with ErrCaseClosed if the pact no longer waits for a verdict.
+	SaveCase(pact *engine.Pact, c Case) error
+	// Case returns the zero Case if none was saved. The commit that ends a pact leaves only Dossier.
+	Case(id wire.PactID) (Case, error)
+	// Referrals counts the disputes that wait for the operator.
+	Referrals() int64
+}
+
+// ErrCaseClosed refuses news of a dispute that is over.
+var ErrCaseClosed = errors.New("the pact no longer waits for a verdict")
+
+// Case is how far the judging of a dispute has come.
+type Case struct {
+	Dossier  wire.Digest          `json:"dossier,omitzero"` // a blob
+	Checks   []engine.CheckResult `json:"checks,omitempty"`
+	Referral string               `json:"referral,omitzero"` // why the operator must rule
+}
+
+// Frozen reports whether the checks have run and the dossier is stored.
+func (c Case) Frozen() bool { return c.Dossier != wire.Digest{} }
+
+// Referred reports whether the dispute is left to the operator.
+func (c Case) Referred() bool { return c.Referral != "" }
