@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net"
+	"net/netip"
 
 	"pact/actors/evaluator"
 	"pact/actors/evaluator/fetch"
@@ -26,6 +28,14 @@ const (
 	ClaudeCLI EvaluatorMode = "claude-cli" // Docker; the claude program
 	Sandbox   EvaluatorMode = "sandbox"    // Vercel; the Anthropic API
 )
+
+var errOffline = errors.New("this server fetches no pages")
+
+// offline makes a fetcher that looks up no name and opens no connection.
+var offline = fetch.Options{
+	Resolve: func(context.Context, string) ([]netip.Addr, error) { return nil, errOffline },
+	Dial:    func(context.Context, netip.AddrPort) (net.Conn, error) { return nil, errOffline },
+}
 
 // checkCredentials is not part of check, since the operator's commands need none of them.
 func (s *Settings) checkCredentials() error {

@@ -26,7 +26,7 @@ type user struct {
 func newUser(t *testing.T) *user {
 	t.Parallel()
 	home := t.TempDir()
-	return &user{t, home, []string{"HOME=" + home, "PATH=" + os.Getenv("PATH"), "GORACE=atexit_sleep_ms=0"}}
+	return &user{t, home, []string{"HOME=" + home, "PATH=" + os.Getenv("PATH"), "DOCKER_HOST=unix://" + home + "/no-docker.sock", "GORACE=atexit_sleep_ms=0"}}
 }
 
 // sh pipes a script to `sh -e`.

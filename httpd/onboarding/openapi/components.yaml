@@ -247,6 +247,10 @@ components:
         proposer: *proposer
         minParties: *count
         terms: *terms
+        checks:
+          type: array
+          description: The checks of the terms, each with the build of its image that a dispute will run it in.
+          items: {type: object, required: [cmd, image, imageId], properties: {name: *text, cmd: *text, image: *text, imageId: *text}}
         windows: *windows
         evaluator: *evaluator
         arbitrationFeeRecipient: *party
@@ -306,6 +310,7 @@ components:
                   evaluator: *evaluator
                   arbitrationFeeRecipient: *party
                   escrowAccount: *text
+                  images: {type: object, additionalProperties: *text}
                   offer: {$ref: '#/components/schemas/SignedOffer'}
               prev: *digest
               hash: *digest
@@ -331,7 +336,7 @@ components:
 
     Health:
       type: object
-      required: [ok, time, version, accessMode, rails, evaluator, durableKeys, pending, paymentRails, payoutReadiness]
+      required: [ok, time, version, accessMode, rails, evaluator, images, referrals, durableKeys, pending, paymentRails, payoutReadiness]
       properties:
         ok: *flag
         time: *millis
@@ -339,6 +344,8 @@ components:
         accessMode: &accessMode {type: string, enum: [open, invite]}
         rails: {type: array, items: *rail}
         evaluator: *evaluator
+        images: {type: object, additionalProperties: *text, description: 'The images that checks may name, each with its present build. With none, a pact with checks is refused.'}
+        referrals: {type: integer, description: The disputes that wait for the operator.}
         durableKeys: *flag
         pending: {type: object, properties: {payouts: *count, evaluatorJobs: *count, fundingAttempts: *count}}
         paymentRails:

@@ -151,7 +151,7 @@ paths:
   /pacts/{id}/blobs/{hash}/link:
     post:
       operationId: linkBlob
-      summary: Get a download link, as a party or the evaluator.
+      summary: Get a download link for a blob or the verdict's dossier, as a party or the evaluator.
       parameters: [*inPact, {name: hash, in: path, required: true, schema: *digest}]
       requestBody:
         required: true
