@@ -81,7 +81,9 @@ func (s *Settings) runner(owner string) (sandbox.Runner, error) {
 	case s.Runner != nil:
 		return s.Runner, nil
 	case s.Evaluator == Sandbox:
-		return vercel.New(vercel.Options{Token: s.VercelToken, TeamID: s.VercelTeam, ProjectID: s.VercelProject, BaseURL: s.VercelURL}), nil
+		return vercel.New(vercel.Options{
+			Token: s.VercelToken, TeamID: s.VercelTeam, ProjectID: s.VercelProject, BaseURL: s.VercelURL, Log: s.Log,
+		}), nil
 	case s.DockerHost == "":
 		return nil, nil
 	}
