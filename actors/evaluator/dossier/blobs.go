@@ -28,7 +28,7 @@ const (
 	fileBytes = 80 + markBytes
 )
 
-var archiveTypes = []string{"application/zip", "application/x-gzip", "application/octet-stream"}
+var archiveTypes = []string{"application/zip", "application/x-gzip", binaryType}
 
 // blobReader reads the blobs of one section. Its numbers are what is left to spend.
 type blobReader struct {
@@ -113,7 +113,7 @@ func (r *blobReader) list(ctx context.Context, blob *Blob, archive io.ReaderAt) 
 	if err != nil {
 		problems = []string{"the archive was not read to its end: it takes too long to unpack"}
 	}
-	if blob.Type == "application/octet-stream" {
+	if blob.Type == binaryType && len(blob.Files) > 0 {
 		blob.Type = "application/x-tar"
 	}
 	slices.Reverse(problems) // what ended the walk matters most

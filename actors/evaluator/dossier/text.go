@@ -9,11 +9,13 @@ import (
 	"golang.org/x/net/html/atom"
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/encoding/unicode/utf32"
 )
 
 const (
 	sniffBytes = 512
 	plainType  = "text/plain"
+	binaryType = "application/octet-stream"
 	htmlType   = "text/html"
 )
 
@@ -22,14 +24,18 @@ const (
 func decode(start []byte, size int64, fallback encoding.Encoding) (mediaType string, text Text) {
 	const mostGrowth = 3 // a bad byte becomes U+FFFD
 	decoded := make([]byte, mostGrowth*len(start))
+	decoder := unicode.BOMOverride(fallback.NewDecoder())
+	if bytes.HasPrefix(start, []byte("\xff\xfe\x00\x00")) || bytes.HasPrefix(start, []byte("\x00\x00\xfe\xff")) {
+		decoder = utf32.UTF32(utf32.BigEndian, utf32.ExpectBOM).NewDecoder() // BOMOverride knows only UTF-8 and UTF-16
+	}
 	// Bad bytes are replaced, so the only error is half a character at a cut, which counts as cut.
-	written, read, _ := unicode.BOMOverride(fallback.NewDecoder()).Transform(decoded, start, int64(len(start)) >= size)
+	written, read, _ := decoder.Transform(decoded, start, int64(len(start)) >= size)
 	decoded = decoded[:written]
 
 	head := decoded[:min(len(decoded), 8*sniffBytes)]
 	if bytes.IndexByte(head, 0) >= 0 || bytes.Count(head, []byte("\uFFFD")) > 8+len(head)/8 {
 		if mediaType = sniff(start); strings.HasPrefix(mediaType, "text/") {
-			mediaType = "application/octet-stream"
+			mediaType = binaryType
 		}
 		return mediaType, Text{}
 	}
