@@ -215,12 +215,14 @@ func TestAPIRefusal(t *testing.T) {
 
 func TestAPIShortensADossierThatIsTooLong(t *testing.T) {
 	file, flood := dispute(), strings.Repeat("€", 10_001)
-	file.Blobs = []dossier.Blob{{By: seller, Content: dossier.Text{Text: flood, CutBytes: 7}}}
+	file.Blobs = []dossier.Blob{{By: seller, Content: dossier.Text{Text: flood, CutBytes: 7}, Files: make([]dossier.File, 80)}}
 	api := startAnthropic(t, fails(400), fails(413), says("", "model_context_window_exceeded"), answers(rejected))
 	verdict, err := api.Rule(t.Context(), file)
 	require.NoError(t, err)
 	assert.Contains(t, verdict.Reasoning, "shortened")
 	for halvings, asked := range api.questions(t) {
+		assert.Len(t, asked.Dossier.Blobs[0].Files, 80>>halvings)
+		assert.Equal(t, 80-80>>halvings, asked.Dossier.Blobs[0].CutFiles)
 		content := asked.Dossier.Blobs[0].Content
 		assert.InDelta(t, len(flood)>>halvings, len(content.Text), 2)
 		assert.EqualValues(t, len(flood)+7, int64(len(content.Text))+content.CutBytes)

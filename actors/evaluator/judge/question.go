@@ -18,8 +18,9 @@ var promptVersion = wire.Sum([]byte(prompt)).String()
 
 const (
 	maxHalvings = 4
-	// shortText is the part of every text that survives halving.
+	// shortText and fewFiles are how much of every text and archive survives halving.
 	shortText = 512
+	fewFiles  = 8
 )
 
 // question is the whole user message, so no party's text stands outside a JSON string.
@@ -40,7 +41,15 @@ func (q question) encode() ([]byte, error) {
 		}
 		return json.MarshalEncode(encoder, plain(text))
 	})
-	return json.Marshal(q, json.WithMarshalers(cut), jsontext.AllowInvalidUTF8(true))
+	// An archive of many small files would otherwise not shrink.
+	type plainBlob dossier.Blob
+	cutFiles := json.MarshalToFunc(func(encoder *jsontext.Encoder, blob dossier.Blob) error {
+		if keep := max(len(blob.Files)>>q.halvings, fewFiles); keep < len(blob.Files) {
+			blob.Files, blob.CutFiles = blob.Files[:keep], blob.CutFiles+len(blob.Files)-keep
+		}
+		return json.MarshalEncode(encoder, plainBlob(blob))
+	})
+	return json.Marshal(q, json.WithMarshalers(json.JoinMarshalers(cut, cutFiles)), jsontext.AllowInvalidUTF8(true))
 }
 
 // shorten cuts all sides in proportion, so that one side's flood cannot silence another.
