@@ -43,20 +43,33 @@ func (w *world) specWithCheck(command string) engine.Spec {
 	return spec
 }
 
+func (w *world) disputeToTheEnd(id wire.PactID) *engine.Verdict {
+	ctx, buyer, seller := w.t.Context(), w.as(w.buyer), w.as(w.seller)
+	w.must(buyer.Fund(ctx, id))
+	w.must(seller.Fund(ctx, id))
+	w.must(seller.Propose(ctx, id, w.allTo(w.seller)))
+	w.must(buyer.Object(ctx, id, engine.ObjectCall{Reason: "it is broken"}))
+	return w.must(buyer.Wait(ctx, id, engine.Settled)).Verdict
+}
+
+func TestAVerdictIsSignedWithTheKeyThatThePactPinned(t *testing.T) {
+	w := newWorld(t, func(s *httpd.Settings) { s.Runner = passingRunner{} })
+	id := w.must(w.as(w.buyer).Create(t.Context(), w.specWithCheck("true"))).ID
+	w.Settings.RetiredKeys, w.Settings.EvaluatorKey = []wire.Key{w.Settings.EvaluatorKey}, wire.NewKey()
+	w.Restart()
+	assert.Equal(t, engine.Rejected, w.disputeToTheEnd(id).Objection)
+}
+
 func TestADisputeWithChecksGetsAVerdictAndADossier(t *testing.T) {
 	w := newWorld(t, func(s *httpd.Settings) { s.Runner = passingRunner{} })
 	w.underContract(&contract{succeeded: map[string]bool{}, refused: map[string]bool{}})
-	ctx, buyer, seller := t.Context(), w.as(w.buyer), w.as(w.seller)
+	ctx, buyer := t.Context(), w.as(w.buyer)
 	assert.Contains(t, string(w.get("/health").body), `"images":{"node:22-slim":"sha256:build"},"referrals":0`)
 	_, err := buyer.Create(ctx, w.specWithCheck("pytest"))
 	assert.ErrorContains(t, err, "no sandbox with the image python")
 
 	id := w.must(buyer.Create(ctx, w.specWithCheck("node --test"))).ID
-	w.must(buyer.Fund(ctx, id))
-	w.must(seller.Fund(ctx, id))
-	w.must(seller.Propose(ctx, id, w.allTo(w.seller)))
-	w.must(buyer.Object(ctx, id, engine.ObjectCall{Reason: "it is broken"}))
-	verdict := w.must(buyer.WaitUntil(ctx, id, func(p *engine.Pact) bool { return p.State.Ended() })).Verdict
+	verdict := w.disputeToTheEnd(id)
 	require.Equal(t, engine.Rejected, verdict.Objection)
 	w.get("/pacts/" + id.String() + "/history")
 
