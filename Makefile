@@ -1,5 +1,6 @@
 # Every target does its own set-up. All need Go; `test` also needs a C compiler
 # for the race detector, and `bench` needs Node.js 20 or later for the baseline.
+# The sandbox's targets need Docker: see docs/checks.md.
 
 DATA        ?= ./pact-data
 LISTEN      ?= 127.0.0.1:8402
@@ -10,7 +11,7 @@ LINTER_VERSION := v2.15.0
 LINTER         := bin/golangci-lint-$(LINTER_VERSION)/golangci-lint
 BASELINE       := loadtest/baseline
 
-.PHONY: build run test lint bench
+.PHONY: build run test test-sandbox lint bench bench-sandbox images
 
 build:
 	CGO_ENABLED=0 go build $(if $(VERSION),-ldflags '-X pact/httpd.Version=$(VERSION)') -o bin/pact ./cmd/pact
@@ -23,13 +24,26 @@ run: build
 test:
 	go test -race -count=1 ./...
 
+# These tests never skip: without an engine or an image they fail.
+test-sandbox:
+	sandbox/images/with-test-engine go test -race -count=1 -tags sandbox ./sandbox/docker
+
 lint: $(LINTER)
-	go vet ./...
+	go vet -tags sandbox ./...
 	$(LINTER) run ./...
 
 # The data folders go under bin/, because /tmp is often in memory, where a sync costs nothing.
 bench: build $(BASELINE)/node_modules/.installed
 	TMPDIR="$(CURDIR)/bin" bin/pact load bench --baseline $(BASELINE) $(BENCH_FLAGS)
+
+bench-sandbox:
+	sandbox/images/with-test-engine go test -tags sandbox -run '^$$' -bench . -benchtime 10x ./sandbox/docker
+
+# The images that checks run in. This is the only step that downloads any.
+images:
+	docker pull node:22-slim
+	docker build --tag pact-python:3.12 - <sandbox/images/python.Dockerfile
+	@echo 'Set PACT_SANDBOX_IMAGES=python:3.12-slim=pact-python:3.12'
 
 $(LINTER):
 	GOBIN="$(CURDIR)/$(@D)" go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINTER_VERSION)

@@ -16,6 +16,7 @@ type fileCommands struct {
 	Put      putCmd      `cmd:"" help:"Upload a file to a pact, and print its hash." example:"pact put $ID report.pdf"`
 	Link     linkCmd     `cmd:"" help:"Print a short-lived URL of a pact's file." example:"pact link $ID $HASH"`
 	Download downloadCmd `cmd:"" help:"Save a pact's file, checked against its hash." example:"pact download $ID $HASH --out report.pdf"`
+	Check    checkCmd    `cmd:"" help:"Run a pact's checks on your own Docker, before you deliver." example:"pact check $ID work.tar.gz"`
 }
 
 type putCmd struct {
@@ -23,15 +24,19 @@ type putCmd struct {
 	File string `arg:"" help:"The file."`
 }
 
-func (cmd *putCmd) Run(ctx context.Context, s *Session) error {
-	info, err := os.Stat(cmd.File)
+func openRegular(path string) (*os.File, error) {
+	info, err := os.Stat(path)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	if !info.Mode().IsRegular() {
-		return fmt.Errorf("%s is not a regular file; pack a folder into an archive, or save a stream, and put that", cmd.File)
+		return nil, fmt.Errorf("%s is not a regular file; pack a folder into an archive, or save a stream, and name that", path)
 	}
-	file, err := os.Open(cmd.File)
+	return os.Open(path)
+}
+
+func (cmd *putCmd) Run(ctx context.Context, s *Session) error {
+	file, err := openRegular(cmd.File)
 	if err != nil {
 		return err
 	}

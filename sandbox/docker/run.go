@@ -92,9 +92,10 @@ func (r *runner) create(ctx context.Context, name string, check engine.Check, wo
 
 // feed sends the workspace. If that fails it hangs up, so that no check runs on a part of it.
 func feed(streams types.HijackedResponse, files io.Reader) {
-	if _, err := io.Copy(streams.Conn, files); err != nil || streams.CloseWrite() != nil {
+	if _, err := io.Copy(streams.Conn, files); err != nil {
 		streams.Close()
 	}
+	_ = streams.CloseWrite() // a quick check may have ended already
 }
 
 // ending asks the engine how a container ended.
