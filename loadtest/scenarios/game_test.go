@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"pact/client"
@@ -40,13 +41,13 @@ func playGame(s *stage, windows engine.WindowsSpec) game {
 }
 
 // signedHands reads a log as the evaluator would: a move counts only under its player's signature.
-func (g game) signedHands(log string) map[string]wire.PartyID {
+func signedHands(t *testing.T, game wire.PactID, log string) map[string]wire.PartyID {
 	hands := map[string]wire.PartyID{}
 	for line := range strings.Lines(log) {
 		words := strings.Fields(line)
 		var sig wire.Signature
-		require.NoError(g.t, sig.UnmarshalText([]byte(words[2])))
-		if player := wire.PartyID(words[0]); wire.Verify(player, wire.Sum([]byte(g.ID.String()+words[1])), sig) {
+		assert.NoError(t, sig.UnmarshalText([]byte(words[2])))
+		if player := wire.PartyID(words[0]); wire.Verify(player, wire.Sum([]byte(game.String()+words[1])), sig) {
 			hands[words[1]] = player
 		}
 	}
@@ -75,8 +76,8 @@ func TestGameFalseFirstProposalIsCorrected(t *testing.T) {
 	g.propose(g.loser, allTo(g.loser), g.upload(g.loser, strings.Replace(g.log, " paper ", " scissors ", 1)))
 	g.object(g.winner, "The signed log says otherwise.", g.upload(g.winner, g.log))
 
-	require.NotContains(t, g.signedHands(g.download(g.judge, g.Proposal.Evidence[0])), "scissors")
-	hands := g.signedHands(g.download(g.judge, g.Objections[0].Evidence[0]))
+	require.NotContains(t, signedHands(t, g.ID, g.download(g.judge, g.Proposal.Evidence[0])), "scissors")
+	hands := signedHands(t, g.ID, g.download(g.judge, g.Objections[0].Evidence[0]))
 	g.rule(engine.Upheld, engine.Award{Shares: []engine.Share{{Party: hands["paper"], BP: money.Whole}}})
 	g.ends(engine.Settled, engine.ReasonVerdict, paid{g.winner.Party(): 2*wager + gameBond, g.treasury: gameBond})
 }

@@ -108,6 +108,9 @@ func (r *blobReader) list(ctx context.Context, blob *Blob, archive io.ReaderAt) 
 	})
 	r.time -= time.Since(started)
 	if errors.Is(err, sandbox.ErrNotArchive) {
+		if blob.Type == binaryType {
+			blob.Problem = "it is of no known type, and is not text in UTF-8 or with a byte order mark"
+		}
 		return
 	}
 	if err != nil {

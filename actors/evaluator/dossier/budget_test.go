@@ -59,7 +59,7 @@ func TestNoInputOverfillsTheDossier(t *testing.T) {
 			}
 			d.Terms, d.Input = wire.MustCanonical(terms), h.text(2*engine.MaxTextBytes)
 			for range engine.MaxChecks {
-				d.Sources.Checks = append(d.Sources.Checks, engine.CheckResult{Name: h.text(4000), Cmd: h.text(4000), ExitCode: 137, Output: h.text(8000)})
+				d.Checks = append(d.Checks, engine.CheckResult{Name: h.text(4000), Cmd: h.text(4000), ExitCode: 137, Output: h.text(8000)})
 				d.Unpacking = append(d.Unpacking, h.text(1000), h.text(1000))
 			}
 			d.cite(h.evidence(d, 0, stock)...)
@@ -135,7 +135,7 @@ func TestLongTermsKeepTheirSpec(t *testing.T) {
 
 func TestChecksKeepTheEndOfTheirOutput(t *testing.T) {
 	d := newDispute(t, 2)
-	d.Sources.Checks = slices.Repeat([]engine.CheckResult{{Cmd: "pytest", ExitCode: 1, Output: strings.Repeat(".", 4000) + "1 failed"}}, engine.MaxChecks)
+	d.Checks = slices.Repeat([]engine.CheckResult{{Cmd: "pytest", ExitCode: 1, Output: strings.Repeat(".", 4000) + "1 failed"}}, engine.MaxChecks)
 	for _, check := range d.build().Checks {
 		assert.Equal(t, 1, check.ExitCode)
 		assert.Regexp(t, `^\[\d+ bytes cut\]\.+1 failed$`, check.Output)

@@ -28,7 +28,7 @@ func TestAnOrdinaryDisputeIsShownWhole(t *testing.T) {
 	d := newDispute(t, 4)
 	d.Terms = wire.MustCanonical(engine.Terms{Spec: "Write a report.", URLs: []string{d.publish("/source", "text/plain", "the source").URL}})
 	d.Input = "On tides."
-	d.Sources.Checks = []engine.CheckResult{{Cmd: "pytest -q", ExitCode: 1, Output: "1 failed"}}
+	d.Checks = []engine.CheckResult{{Cmd: "pytest -q", ExitCode: 1, Output: "1 failed"}}
 	d.Unpacking = []string{"a path leads outside"}
 	report := d.upload(0, "the report")
 	d.cite(report, engine.Evidence{Note: "Done."})
@@ -39,7 +39,7 @@ func TestAnOrdinaryDisputeIsShownWhole(t *testing.T) {
 	file := d.build()
 	assert.Equal(t, d.Terms, file.Terms)
 	assert.Equal(t, d.Input, file.Input)
-	assert.Equal(t, d.Sources.Checks, file.Checks)
+	assert.Equal(t, d.Checks, file.Checks)
 	assert.Equal(t, d.Unpacking, file.Unpacking)
 	for i, role := range []Role{Proposer, Cosigner, Silent, Objector} {
 		assert.Equal(t, Party{Party: d.id(i), Deposit: 1e15, Bond: 1e15, Role: role}, file.Parties[i])
@@ -85,11 +85,12 @@ func TestTextIsReadHoweverItWasSaved(t *testing.T) {
 
 func TestOtherFilesAreShownByTypeAndSize(t *testing.T) {
 	d := newDispute(t, 2)
-	d.cite(d.upload(0, "\x89PNG\r\n\x1a\n\x00\x00"), d.upload(0, "\x00\x01\x02"), d.upload(0, ""), d.upload(0, "caf\xe9 au lait"))
+	d.cite(d.upload(0, "\x89PNG\r\n\x1a\n\x00\x00"), d.upload(0, ""), d.upload(0, "n\x00o\x00"), d.upload(0, "caf\xe9 au lait"))
 	blobs := d.build().Blobs
-	for i, mediaType := range []string{"image/png", binaryType, plainType} {
+	for i, mediaType := range []string{"image/png", plainType} {
 		assert.Equal(t, Blob{Hash: d.Blobs[i].Hash, Size: d.Blobs[i].Size, By: d.id(0), Type: mediaType}, blobs[i])
 	}
+	assert.Contains(t, blobs[2].Problem, "byte order mark")
 	assert.Equal(t, "caf\uFFFD au lait", blobs[3].Content.Text)
 }
 

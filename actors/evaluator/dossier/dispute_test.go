@@ -54,7 +54,7 @@ func (d *dispute) upload(party int, content string) engine.Evidence {
 func (d *dispute) publish(path, contentType, body string) engine.Evidence {
 	d.web.HandleFunc(path, func(w http.ResponseWriter, _ *http.Request) {
 		w.Header().Set("Content-Type", contentType)
-		io.WriteString(w, body)
+		_, _ = io.WriteString(w, body)
 	})
 	return engine.Evidence{URL: "http://blog.example" + path}
 }
@@ -86,7 +86,7 @@ func tarOf(t *testing.T, members ...member) string {
 	archive := tar.NewWriter(&packed)
 	for _, m := range members {
 		require.NoError(t, archive.WriteHeader(&tar.Header{Name: m.name, Size: int64(len(m.content)), Format: tar.FormatGNU}))
-		io.WriteString(archive, m.content)
+		_, _ = io.WriteString(archive, m.content)
 	}
 	require.NoError(t, archive.Close())
 	return packed.String()
@@ -95,7 +95,7 @@ func tarOf(t *testing.T, members ...member) string {
 func gzipOf(content string) string {
 	var packed bytes.Buffer
 	stream := gzip.NewWriter(&packed)
-	io.WriteString(stream, content)
+	_, _ = io.WriteString(stream, content)
 	stream.Close()
 	return packed.String()
 }
@@ -106,7 +106,7 @@ func zipOf(t *testing.T, members ...member) string {
 	for _, m := range members {
 		file, err := archive.CreateHeader(&zip.FileHeader{Name: m.name})
 		require.NoError(t, err)
-		io.WriteString(file, m.content)
+		_, _ = io.WriteString(file, m.content)
 	}
 	require.NoError(t, archive.Close())
 	return packed.String()

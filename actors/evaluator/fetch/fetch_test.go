@@ -31,7 +31,7 @@ func site(w http.ResponseWriter, r *http.Request) {
 		http.Redirect(w, r, r.URL.RawQuery, http.StatusFound)
 		return
 	}
-	io.WriteString(w, "hello"+r.Header.Get("Cookie")+r.Header.Get("Authorization")+r.Referer())
+	_, _ = io.WriteString(w, "hello"+r.Header.Get("Cookie")+r.Header.Get("Authorization")+r.Referer())
 }
 
 // watched serves site, and notes the addresses that the guard lets through.
@@ -120,7 +120,7 @@ func TestURLsThatAreNotFollowed(t *testing.T) {
 
 func TestTheEnvironmentsProxyIsNotUsed(t *testing.T) {
 	t.Setenv("HTTP_PROXY", "http://proxy.example")
-	options := fetchtest.Web(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { io.WriteString(w, r.RequestURI) }))
+	options := fetchtest.Web(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { _, _ = io.WriteString(w, r.RequestURI) }))
 	require.Equal(t, "/post", string(get(t, options, "http://blog.example/post").Body)) // a proxy would get the whole URL
 }
 
@@ -156,7 +156,7 @@ func TestEndlessAnswersEnd(t *testing.T) {
 		case "/headers":
 			w.Header().Set("Padding", strings.Repeat("a", 1<<20))
 		case "/stalled":
-			io.WriteString(w, "start")
+			_, _ = io.WriteString(w, "start")
 			w.(http.Flusher).Flush()
 			<-r.Context().Done()
 		}
