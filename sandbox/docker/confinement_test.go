@@ -97,6 +97,7 @@ func TestACheckIsConfined(t *testing.T) {
 		"no input":        {"cat", 0, "^$"},
 		"only loopback":   {python("import socket; print(socket.if_nameindex())"), 0, `^\[\(1, 'lo'\)\]\n$`},
 		"our listener":    {python(connect), 1, "ConnectionRefusedError"},
+		"its own server":  {python(`import socket; s = socket.create_server(("localhost", 0)); socket.create_connection(s.getsockname())`), 0, "^$"},
 		"not root":        {"id -u; id -G", 0, "^65534\n65534\n$"},
 		"no privileges":   {"grep -E 'CapBnd|NoNewPrivs|Seccomp:' /proc/self/status", 0, `^CapBnd:\s0+\nNoNewPrivs:\s1\nSeccomp:\s2\n$`},
 		"read-only root":  {"touch /x", 1, "Read-only file system"},
