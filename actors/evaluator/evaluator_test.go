@@ -163,7 +163,9 @@ func TestTheOperatorsVerdictRacesTheJob(t *testing.T) {
 
 func TestAReferralIsKeptAndNotAskedAgain(t *testing.T) {
 	run(t, func(c *court) {
-		c.model.rule = func(*dossier.Dossier) (engine.Verdict, error) { return engine.Verdict{}, judge.Referral("refused twice") }
+		c.model.rule = func(*dossier.Dossier) (engine.Verdict, error) {
+			return engine.Verdict{}, judge.Referral("refused twice")
+		}
 		id := c.dispute(wire.Mock, "false")
 		c.restart(c.model, c.runner)
 		pass(time.Minute)

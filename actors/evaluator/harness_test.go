@@ -182,7 +182,9 @@ func (c *court) dispute(rail wire.Rail, commands ...string) wire.PactID {
 			TimeoutMs: wire.Millis(timeToRule.Milliseconds()), OnFailure: engine.FailToRefund,
 		},
 		Treasury: storetest.Key(101).Party(), EscrowAccounts: map[wire.Rail]wire.Address{rail: "escrow"},
-		Images: func() map[engine.Image]engine.ImageID { return map[engine.Image]engine.ImageID{engine.NodeImage: "build"} },
+		Images: func() map[engine.Image]engine.ImageID {
+			return map[engine.Image]engine.ImageID{engine.NodeImage: "build"}
+		},
 	})
 	c.NoError(err)
 	id := create.ID
