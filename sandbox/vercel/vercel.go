@@ -18,8 +18,8 @@ import (
 )
 
 const (
-	nodeImage engine.ImageID = "vercel/sandbox/node:22"
-	denyAll                  = "deny-all"
+	nodeImage = engine.ImageID("vercel/sandbox/node:22")
+	denyAll   = "deny-all"
 
 	// lifetime leaves the largest workspace time to upload. It also ends a sandbox that a crash left behind.
 	lifetime     = 30 * time.Minute
