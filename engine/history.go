@@ -52,7 +52,6 @@ func (s *step) recordFact(f fact) { s.record(wire.MustCanonical(&f), nil) }
 // record appends an entry. Its parts are canonical already, so writing the
 // members in order gives canonical JSON without a pass over the input.
 func (s *step) record(input, pinned jsontext.Value) {
-	const hashMember = `,"hash":"`
 	b := make([]byte, 0, len(input)+len(pinned)+224)
 	b = strconv.AppendInt(append(b, `{"at":`...), int64(s.now), 10)
 	hashAt := len(b)
@@ -67,5 +66,6 @@ func (s *step) record(input, pinned jsontext.Value) {
 	s.Head = wire.Sum(b)
 	s.Version++
 	s.Memory.LastAt = s.now
-	s.entries = append(s.entries, slices.Insert(b, hashAt, []byte(hashMember+s.Head.String()+`"`)...))
+	hash := hex.AppendEncode(append(make([]byte, 0, 80), `,"hash":"`...), s.Head[:])
+	s.entries = append(s.entries, slices.Insert(b, hashAt, append(hash, '"')...))
 }

@@ -114,7 +114,7 @@ func (s *step) take(input Input) error {
 type callID [16]byte
 
 func idOf(signer wire.PartyID, digest wire.Digest) callID {
-	sum := wire.Sum(append(digest[:], signer...))
+	sum := wire.Sum(append(append(make([]byte, 0, 96), digest[:]...), signer...))
 	return callID(sum[:])
 }
 

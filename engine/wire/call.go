@@ -1,6 +1,7 @@
 package wire
 
 import (
+	"encoding/hex"
 	"strconv"
 
 	"github.com/go-json-experiment/json"
@@ -142,7 +143,7 @@ func (c *SignedCall) encode(withSig bool) []byte {
 	b = strconv.AppendInt(append(b, `,"issuedAt":`...), int64(c.IssuedAt), 10)
 	b = appendString(append(b, `,"pactId":`...), c.Subject)
 	if withSig {
-		b = appendString(append(b, `,"sig":`...), c.Sig.String())
+		b = append(hex.AppendEncode(append(b, `,"sig":"`...), c.Sig[:]), '"')
 	}
 	b = appendString(append(b, `,"signer":`...), string(c.Signer))
 	b = strconv.AppendUint(append(b, `,"stateNonce":`...), c.StateNonce, 10)

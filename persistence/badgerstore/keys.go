@@ -35,12 +35,15 @@ var (
 
 func table(name byte) key { return key{name} }
 
-func (k key) number(n uint64) key { return binary.BigEndian.AppendUint64(k[:len(k):len(k)], n) }
+func (k key) number(n uint64) key { return binary.BigEndian.AppendUint64(k.grown(8), n) }
+
+// grown returns a copy with room for more bytes, so that keys made from one prefix never share memory.
+func (k key) grown(more int) key { return append(make(key, 0, len(k)+more), k...) }
 
 // name adds a text of any length as 16 bytes.
 func (k key) name(text string) key {
-	sum := wire.Sum([]byte(text))
-	return append(k[:len(k):len(k)], sum[:16]...)
+	sum := wire.Sum(append(make([]byte, 0, 64), text...))
+	return append(k.grown(16), sum[:16]...)
 }
 
 func numberIn(b []byte) uint64 { return binary.BigEndian.Uint64(b) }
