@@ -63,10 +63,11 @@ func New(system *supervise.System, config Config) *Evaluator {
 		verdicts: system.Metrics.NewCounter("pact_evaluator_verdicts_total"),
 		outages:  system.Metrics.NewCounter("pact_evaluator_failures_total"),
 	}
-	newLane := func(places int) *lane {
-		return supervise.NewPool(e.supervisor, supervise.Work[wire.PactID]{Places: places, Run: e.run, Failed: e.failed})
+	newLane := func(places int, byPot bool) *lane {
+		return supervise.NewPool(e.supervisor, supervise.Work[wire.PactID]{Places: places, Weighted: byPot, Run: e.run, Failed: e.failed})
 	}
-	e.live, e.mock, e.referrals = newLane(LivePlaces), newLane(MockPlaces), newLane(referralPlaces)
+	// In the order of coming alone, slow disputes over a cent each could hold any other up until its verdictBy.
+	e.live, e.mock, e.referrals = newLane(LivePlaces, true), newLane(MockPlaces, false), newLane(referralPlaces, false)
 	e.Pacts.Listen(e.hear)
 	return e
 }
@@ -97,11 +98,15 @@ func (e *Evaluator) laneOf(pact *engine.Pact) *lane {
 	}
 }
 
+func (e *Evaluator) enqueue(pact *engine.Pact) {
+	e.laneOf(pact).AddWeighted(pact.ID, uint64(pact.Pot()))
+}
+
 func (e *Evaluator) hear(change *persistence.Change) {
 	pact := change.After.Pact
 	switch was := change.Before != nil && change.Before.Pact.Judging(); {
 	case !was && pact.Judging():
-		e.laneOf(pact).Add(pact.ID)
+		e.enqueue(pact)
 	case was && !pact.Judging():
 		e.laneOf(pact).Interrupt(pact.ID)
 	}
@@ -125,7 +130,7 @@ func (e *Evaluator) sweep(stopping func() bool) error {
 		if pact, _, err := e.load(ticket.Pact); err != nil {
 			e.mock.Add(ticket.Pact)
 		} else if pact != nil {
-			e.laneOf(pact).Add(pact.ID)
+			e.enqueue(pact)
 		}
 	}
 	e.swept = true

@@ -62,6 +62,24 @@ func TestMockDisputesCannotHoldUpLiveOnes(t *testing.T) {
 	})
 }
 
+func TestCheapDisputesCannotHoldUpALargeOneNorLargeOnesTheOldest(t *testing.T) {
+	run(t, func(c *court) {
+		var cheap []wire.PactID
+		for range 3 * evaluator.LivePlaces {
+			cheap = append(cheap, c.dispute(live, "hang"))
+		}
+		large := c.disputeOver(3*engine.MinLiveStake, live, "hang")
+		next := c.disputeOver(2*engine.MinLiveStake, live, "hang")
+		for _, id := range cheap[:2] {
+			c.operatorRules(id)
+			synctest.Wait()
+		}
+		c.waiting(large, evaluator.Running, "")
+		c.waiting(cheap[evaluator.LivePlaces], evaluator.Running, "")
+		c.waiting(next, evaluator.Queued, "")
+	})
+}
+
 func TestARestartInMidJob(t *testing.T) {
 	run(t, func(c *court) {
 		c.runner.hangs.Store(true)

@@ -166,6 +166,10 @@ func (c *court) restart(bench judge.Judge, runner sandbox.Runner) {
 
 // dispute returns a disputed pact once its job can get no further.
 func (c *court) dispute(rail wire.Rail, commands ...string) wire.PactID {
+	return c.disputeOver(engine.MinLiveStake, rail, commands...)
+}
+
+func (c *court) disputeOver(pot money.Amount, rail wire.Rail, commands ...string) wire.PactID {
 	c.opened++
 	terms := engine.Terms{Spec: strings.Repeat("a", c.opened), URLs: []string{"https://work.example/"}}
 	for _, command := range commands {
@@ -173,7 +177,7 @@ func (c *court) dispute(rail wire.Rail, commands ...string) wire.PactID {
 	}
 	spec := storetest.Job("")
 	spec.Rail, spec.Terms = rail, wire.MustCanonical(terms)
-	spec.Parties[0].Deposit, spec.Parties[1].Bond = engine.StakeOf(engine.MinLiveStake), engine.StakeOf(engine.MinLiveStake)
+	spec.Parties[0].Deposit, spec.Parties[1].Bond = engine.StakeOf(pot), engine.StakeOf(engine.MinLiveStake)
 	envelope, err := wire.SignCall(buyer, wire.ActionCreate, spec, "", 0, now())
 	c.NoError(err)
 	create, err := engine.ParseCreate(envelope, &engine.Policy{

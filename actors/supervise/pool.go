@@ -1,7 +1,9 @@
 package supervise
 
 import (
+	"cmp"
 	"context"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -18,6 +20,9 @@ const (
 // Work is what a Pool does with each key.
 type Work[K comparable] struct {
 	Places int // how many runs may be under way
+	// Weighted gives every second run to the heaviest key that waits. Then light keys cannot keep
+	// a heavy one waiting, however many they are, and heavy keys cannot starve the oldest.
+	Weighted bool
 	// Run is tried again, with backoff, until it returns nil.
 	Run func(ctx context.Context, key K) error
 	// Failed hears of each error or panic of a run that nobody interrupted.
@@ -38,17 +43,20 @@ type Pool[K comparable] struct {
 	held    map[K]*task // queued, running, or waiting for a retry
 	queue   []K
 	running int
+	begun   int
 }
 
 type task struct {
+	weight    uint64
 	failures  int
 	again     bool               // it was added again since the run began
 	interrupt context.CancelFunc // of the latest run
 }
 
 type poolMessage[K comparable] struct {
-	event poolEvent
-	key   K
+	event  poolEvent
+	key    K
+	weight uint64
 }
 
 type poolEvent int
@@ -72,6 +80,11 @@ func NewPool[K comparable](s *Supervisor, work Work[K]) *Pool[K] {
 // Add asks for a run that starts after this call. It does not block.
 func (p *Pool[K]) Add(key K) { p.send(added, key) }
 
+// AddWeighted is Add for a pool that is Weighted.
+func (p *Pool[K]) AddWeighted(key K, weight uint64) {
+	p.mailbox.Send(poolMessage[K]{added, key, weight})
+}
+
 // Interrupt ends the context of the key's run, if one is under way. It does not block.
 func (p *Pool[K]) Interrupt(key K) { p.send(interrupted, key) }
 
@@ -85,7 +98,7 @@ func (p *Pool[K]) Stop() {
 	p.runs.Wait()
 }
 
-func (p *Pool[K]) send(event poolEvent, key K) { p.mailbox.Send(poolMessage[K]{event, key}) }
+func (p *Pool[K]) send(event poolEvent, key K) { p.mailbox.Send(poolMessage[K]{event, key, 0}) }
 
 func (p *Pool[K]) receive(m poolMessage[K]) {
 	t := p.held[m.key]
@@ -93,7 +106,7 @@ func (p *Pool[K]) receive(m poolMessage[K]) {
 	case m.event == added && t != nil:
 		t.again = true
 	case m.event == added && len(p.held) < MaxHeld:
-		p.held[m.key] = &task{}
+		p.held[m.key] = &task{weight: m.weight}
 		p.queue = append(p.queue, m.key)
 	case m.event == added:
 		p.overflowed.Store(true)
@@ -113,9 +126,19 @@ func (p *Pool[K]) receive(m poolMessage[K]) {
 	case m.event == retry:
 		p.queue = append(p.queue, m.key)
 	}
-	for ; len(p.queue) > 0 && p.running < p.work.Places && p.ctx.Err() == nil; p.queue = p.queue[1:] {
-		p.begin(p.queue[0])
+	for len(p.queue) > 0 && p.running < p.work.Places && p.ctx.Err() == nil {
+		p.begin(p.takeNext())
 	}
+}
+
+func (p *Pool[K]) takeNext() (key K) {
+	if p.begun++; p.work.Weighted && p.begun%2 == 0 {
+		key = slices.MaxFunc(p.queue, func(a, b K) int { return cmp.Compare(p.held[a].weight, p.held[b].weight) })
+		p.queue = slices.DeleteFunc(p.queue, func(queued K) bool { return queued == key })
+		return key
+	}
+	key, p.queue = p.queue[0], p.queue[1:]
+	return key
 }
 
 func (p *Pool[K]) begin(key K) {
