@@ -121,6 +121,20 @@ func TestAnUploaderCannotBuryWhatAnotherPartyCites(t *testing.T) {
 	assert.Len(t, file.WithoutObjectors().Blobs, engine.MaxBlobsPerParty)
 }
 
+func TestNoOtherPartySpeaksForAnObjectorThatIsLeftOut(t *testing.T) {
+	d := newDispute(t, 4)
+	d.cite(d.upload(0, "the report"), d.upload(2, "the brief"))
+	d.object(1, "It is late.")
+	d.upload(2, "from a silent party")
+	d.upload(3, "from a cosigner")
+	d.Proposal.Cosigners = []wire.PartyID{d.id(3)}
+	var shown []string
+	for _, blob := range d.build().WithoutObjectors().Blobs {
+		shown = append(shown, blob.Content.Text)
+	}
+	assert.Equal(t, []string{"the report", "the brief"}, shown)
+}
+
 func TestLongTermsKeepTheirSpec(t *testing.T) {
 	d := newDispute(t, 2)
 	d.Terms = wire.MustCanonical(map[string]any{"files": map[string]string{"test.py": strings.Repeat("x", 60_000)}, "spec": "Pass.", "tone": "dry"})

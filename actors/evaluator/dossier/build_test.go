@@ -61,7 +61,7 @@ func TestAnOrdinaryDisputeIsShownWhole(t *testing.T) {
 
 	without := file.WithoutObjectors()
 	assert.Equal(t, []Objection{{By: d.id(3), Reason: Text{CutBytes: 12}}}, without.Objections)
-	assert.Equal(t, file.Blobs[:2], without.Blobs)
+	assert.Equal(t, file.Blobs[:1], without.Blobs)
 	assert.Equal(t, file.Pages[:1], without.Pages)
 	assert.Equal(t, d.build(), file, "the original is untouched, and the same input gives the same dossier")
 }

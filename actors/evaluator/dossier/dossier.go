@@ -128,16 +128,15 @@ type Page struct {
 }
 
 // WithoutObjectors returns a copy without the objectors' own words, uploads and pages. Who objected
-// stays, and so does an objector's upload that the proposal cites.
+// stays, and so does an upload that the proposal cites. The uploads of silent parties and cosigners
+// go too: an objector could otherwise have a second key upload what makes the model refuse.
 func (d *Dossier) WithoutObjectors() *Dossier {
 	without := *d
 	without.Objections = make([]Objection, len(d.Objections))
-	objected := make(map[wire.PartyID]bool, len(d.Objections))
 	for i, objection := range d.Objections {
-		objected[objection.By] = true
 		without.Objections[i] = Objection{By: objection.By, Reason: Text{CutBytes: int64(len(objection.Reason.Text)) + objection.Reason.CutBytes}}
 	}
-	without.Blobs = slices.DeleteFunc(slices.Clone(d.Blobs), func(b Blob) bool { return objected[cmp.Or(b.CitedBy, b.By)] })
-	without.Pages = slices.DeleteFunc(slices.Clone(d.Pages), func(p Page) bool { return objected[p.By] })
+	without.Blobs = slices.DeleteFunc(slices.Clone(d.Blobs), func(b Blob) bool { return cmp.Or(b.CitedBy, b.By) != d.Proposal.By })
+	without.Pages = slices.DeleteFunc(slices.Clone(d.Pages), func(p Page) bool { return p.By != "" && p.By != d.Proposal.By })
 	return &without
 }

@@ -76,7 +76,7 @@ func (q question) disclosure() (note string) {
 		note += "\n\n[The dossier was too long for the model, so all long texts were shortened in proportion.]"
 	}
 	if q.ObjectorsWithheld {
-		note += "\n\n[The model could not take the whole dossier, and ruled without the objectors' words, uploads and pages.]"
+		note += "\n\n[The model could not take the whole dossier, and ruled without the objectors' words, uploads and pages, and saw no upload but the proposer's and those that it cites.]"
 	}
 	return note
 }
