@@ -108,7 +108,7 @@ func (s *Server) prepareEvaluator(system *supervise.System, handlers *api.API, b
 	}
 	handlers.Evaluator = evaluator.New(system, evaluator.Config{
 		Store: handlers.Store, Pacts: handlers.Pacts, Blobs: handlers.Vault.Blobs, Keys: handlers.EvaluatorKeys, Clock: handlers.Clock,
-		Runner: runner, Judge: bench, Fetcher: fetch.New(s.settings.Fetch),
+		Runner: runner, Judge: bench, Fetcher: fetch.New(s.settings.Fetch), MockBlobBudget: s.settings.MockBlobBudget,
 	})
 	stop, err := admin.Serve(s.settings.DataDir, handlers.Evaluator)
 	if err == nil {

@@ -23,6 +23,7 @@ var ErrCaseClosed = errors.New("the pact no longer waits for a verdict")
 // Case is how far the judging of a dispute has come.
 type Case struct {
 	Dossier  wire.Digest          `json:"dossier,omitzero"` // a blob
+	Size     int64                `json:"size,omitzero"`    // of the dossier; for a mock pact it counts in Tally.MockBlobBytes
 	Checks   []engine.CheckResult `json:"checks,omitempty"`
 	Referral string               `json:"referral,omitzero"` // why the operator must rule
 }

@@ -39,6 +39,8 @@ type Config struct {
 	Fetcher *fetch.Fetcher
 	Keys    map[wire.PartyID]wire.Key // every key that an open pact has pinned
 	Clock   wire.Clock
+
+	MockBlobBudget int64 // shared with the uploads to mock pacts
 }
 
 type lane = supervise.Pool[wire.PactID]

@@ -80,6 +80,19 @@ func TestCheapDisputesCannotHoldUpALargeOneNorLargeOnesTheOldest(t *testing.T) {
 	})
 }
 
+func TestMockDossiersAreBounded(t *testing.T) {
+	run(t, func(c *court) {
+		c.MockBlobBudget = 1 - evaluator.DossierReserve
+		body, size, err := c.Blobs.Open(c.verdict(c.dispute(wire.Mock, "true")).Dossier)
+		c.NoError(err)
+		c.NoError(body.Close())
+		c.waiting(c.dispute(wire.Mock, "true"), evaluator.Referred, "PACT_MOCK_BLOB_BUDGET")
+		c.verdict(c.dispute(live, "true"))
+		c.restart(c.model, c.runner)
+		c.Equal(size, c.Store.Tally().MockBlobBytes)
+	})
+}
+
 func TestARestartInMidJob(t *testing.T) {
 	run(t, func(c *court) {
 		c.runner.hangs.Store(true)

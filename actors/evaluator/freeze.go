@@ -11,6 +11,7 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"pact/actors/evaluator/dossier"
+	"pact/actors/evaluator/judge"
 	"pact/engine"
 	"pact/engine/wire"
 	"pact/persistence"
@@ -19,8 +20,16 @@ import (
 
 var errNoSandbox = errors.New("the pact has checks, and this server has no sandbox to run them")
 
+// DossierReserve is how far dossiers may overdraw the budget of mock blobs. Uploads may not, so they cannot stop a judgment.
+const DossierReserve = 256 << 20
+
+const noRoom judge.Referral = "the room for the dossiers of mock pacts is used up; raise PACT_MOCK_BLOB_BUDGET"
+
 // freeze runs the checks and stores the dossier. From then on the facts of the case never change.
 func (e *Evaluator) freeze(ctx context.Context, pact *engine.Pact) (kept persistence.Case, err error) {
+	if !pact.Rail.Live() && e.Store.Tally().MockBlobBytes-DossierReserve >= e.MockBlobBudget {
+		return kept, noRoom
+	}
 	from := dossier.Sources{Open: e.openBlob, Fetch: e.Fetcher}
 	if from.Checks, from.Unpacking, err = e.runChecks(ctx, pact); err != nil {
 		return kept, err
@@ -31,10 +40,11 @@ func (e *Evaluator) freeze(ctx context.Context, pact *engine.Pact) (kept persist
 	if err := cmp.Or(err, ctx.Err()); err != nil {
 		return kept, fmt.Errorf("build the dossier: %w", err)
 	}
-	kept.Checks = from.Checks
-	if kept.Dossier, err = e.writeDossier(file); err != nil {
+	stored, err := e.writeDossier(file)
+	if err != nil {
 		return kept, fmt.Errorf("store the dossier: %w", err)
 	}
+	kept = persistence.Case{Dossier: stored.Hash, Size: stored.Size, Checks: from.Checks}
 	return kept, e.Store.SaveCase(pact, kept)
 }
 
@@ -66,17 +76,17 @@ func (e *Evaluator) openBlob(hash wire.Digest) (io.ReadCloser, error) {
 	return body, err
 }
 
-func (e *Evaluator) writeDossier(file *dossier.Dossier) (wire.Digest, error) {
+func (e *Evaluator) writeDossier(file *dossier.Dossier) (wire.Stored, error) {
 	encoded, err := json.Marshal(file)
 	if err != nil {
-		return wire.Digest{}, err
+		return wire.Stored{}, err
 	}
 	staged, err := e.Blobs.Stage(bytes.NewReader(encoded))
 	if err != nil {
-		return wire.Digest{}, err
+		return wire.Stored{}, err
 	}
 	defer staged.Discard()
-	return staged.Hash, staged.Keep()
+	return staged.Stored, staged.Keep()
 }
 
 // readDossier serves the first try too, so that the judge sees just what the parties can download.

@@ -23,6 +23,9 @@ func (s *Store) SaveCase(pact *engine.Pact, c persistence.Case) error {
 		if _, err := b.decode(caseKey(pact.ID), &old); err != nil {
 			return err
 		}
+		if !pact.Rail.Live() {
+			b.Tally.MockBlobBytes += c.Size - old.Size
+		}
 		b.replaceCase(pact.ID, old, c)
 		return nil
 	})
