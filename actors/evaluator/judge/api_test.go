@@ -188,6 +188,15 @@ func TestAPIOutages(t *testing.T) {
 	assert.ErrorIs(t, err, context.Canceled)
 }
 
+func TestAPIAnAccountWithoutCreditIsAnOutage(t *testing.T) {
+	for _, message := range []string{"Your credit balance is too low.", "You have reached your specified API usage limits."} {
+		api := startAnthropic(t, reply{http.StatusBadRequest, `{"type":"error","error":{"type":"invalid_request_error","message":"` + message + `"}}`})
+		_, err := api.Rule(t.Context(), dispute())
+		assertOutage(t, err, message)
+		assert.Len(t, api.requests, 1)
+	}
+}
+
 func TestAPIRetiredModel(t *testing.T) {
 	_, err := startAnthropic(t, fails(http.StatusNotFound)).Rule(t.Context(), dispute())
 	assertReferral(t, err, "test-model is retired")

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"regexp"
 	"strings"
 	"time"
 
@@ -88,10 +89,16 @@ func (j modelJudge) hear(ctx context.Context, q question, parties []dossier.Part
 	return readRuling(answer, parties, q.disclosure())
 }
 
+// unpaid finds the 400s that are about the account, and so pass once the operator has paid.
+var unpaid = regexp.MustCompile(`(?i)credit balance|usage limit`)
+
 // statusError says what an HTTP status of the API means for a dispute.
 func statusError(status int, model string, outage error) error {
 	switch status {
 	case http.StatusBadRequest, http.StatusRequestEntityTooLarge, http.StatusUnprocessableEntity:
+		if unpaid.MatchString(outage.Error()) {
+			return outage
+		}
 		// Waiting would not help, and length is the only part of a request that a party can spoil.
 		return fmt.Errorf("%w (HTTP %d)", errTooLong, status)
 	case http.StatusNotFound, http.StatusGone:
