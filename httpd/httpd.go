@@ -203,7 +203,7 @@ func (s *Server) listen() (net.Listener, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%w; choose another address with --listen HOST:PORT", err)
 	}
-	listener := api.Listener{TCPListener: tcp.(*net.TCPListener)}
+	listener := api.Listener(tcp.(*net.TCPListener))
 	if secure != nil {
 		s.URL = "https://" + listener.Addr().String()
 		return tls.NewListener(listener, secure), nil

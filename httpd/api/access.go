@@ -12,9 +12,9 @@ import (
 
 func (a *API) accessRoutes() []Route {
 	return []Route{
-		{post, "/access/request", a.requestAccess},
-		{post, "/access/verify", a.verifyAccess},
-		{post, "/access/admin", a.administerAccess},
+		{post, "/access/request", a.starting(a.requestAccess)},
+		{post, "/access/verify", a.starting(a.verifyAccess)},
+		{post, "/access/admin", a.finishing(a.administerAccess)},
 		{get, "/access/{party}", a.readAccess},
 	}
 }

@@ -42,9 +42,6 @@ var statuses = map[refusal.Code]int{
 	refusal.PaymentPending:  fasthttp.StatusServiceUnavailable,
 }
 
-// prefetchedBytes is how much of a body fasthttp has read before a handler runs.
-const prefetchedBytes = 8 << 10
-
 var errInternal = refusal.New(refusal.Internal, "the server failed on this call; sending the same bytes again is safe")
 
 // refuse answers with a refusal. Any other error is logged, and the caller learns only that there was one.
@@ -65,7 +62,7 @@ func (a *API) refuse(ctx *fasthttp.RequestCtx, route string, err error) {
 	// A message may quote bytes of the request that are not Unicode.
 	encoded, _ := json.Marshal(body, jsontext.AllowInvalidUTF8(true))
 	answerRaw(ctx, encoded)
-	if length := ctx.Request.Header.ContentLength(); length > prefetchedBytes || length == -1 {
+	if stillArriving(ctx) {
 		closeUnread(ctx)
 	}
 }
@@ -85,10 +82,20 @@ func answerRaw(ctx *fasthttp.RequestCtx, body []byte) {
 func answerRecord(ctx *fasthttp.RequestCtx, snapshot *persistence.Snapshot, err error) error {
 	if err == nil {
 		ctx.SetContentType("application/json")
-		// The connection's own buffer is reused.
-		ctx.Response.SwapBody(snapshot.AppendRecord(ctx.Response.SwapBody(nil)[:0]))
+		ctx.Response.SwapBody(snapshot.AppendRecord(spareBuffer(ctx)))
 	}
 	return err
+}
+
+// spareBuffer returns the connection's own buffer, or another if that left with a large answer.
+func spareBuffer(ctx *fasthttp.RequestCtx) []byte {
+	if own := ctx.Response.SwapBody(nil); own != nil {
+		return own[:0]
+	}
+	if spare, ok := largeBuffers.Get().(*[]byte); ok {
+		return (*spare)[:0]
+	}
+	return nil
 }
 
 // answerPage answers {name: list, nextCursor?}.

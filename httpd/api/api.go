@@ -8,6 +8,7 @@ import (
 	"log/slog"
 	"runtime/debug"
 	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -56,6 +57,7 @@ type API struct {
 	// Running ends when the server starts to stop, and every long poll with it.
 	Running context.Context
 
+	capacity  *capacity
 	longPolls atomic.Int64
 }
 
@@ -73,23 +75,23 @@ type Route struct {
 // Routes lists every endpoint.
 func (a *API) Routes() []Route {
 	return slices.Concat([]Route{
-		{post, "/pacts", a.createPact},
-		{get, "/pacts", a.listPacts},
+		{post, "/pacts", a.starting(a.createPact)},
+		{get, "/pacts", a.paging(a.listPacts)},
 		{get, "/pacts/{id}", a.readPact},
 		{get, "/pacts/{id}/outcomes", a.readOutcomes},
-		{get, "/pacts/{id}/history", a.readHistory},
-		{post, "/pacts/{id}/fund", a.fundPact},
-		{post, "/pacts/{id}/withdraw", a.callPact(wire.ActionWithdraw)},
-		{post, "/pacts/{id}/propose", a.callPact(wire.ActionPropose)},
-		{post, "/pacts/{id}/cosign", a.callPact(wire.ActionCosign)},
-		{post, "/pacts/{id}/object", a.callPact(wire.ActionObject)},
-		{post, "/pacts/{id}/cancel", a.callPact(wire.ActionCancel)},
-		{post, "/pacts/{id}/verdict", a.callPact(wire.ActionVerdict)},
-		{post, "/pacts/{id}/poke", a.pokePact},
+		{get, "/pacts/{id}/history", a.paging(a.readHistory)},
+		{post, "/pacts/{id}/fund", a.finishing(a.fundPact)},
+		{post, "/pacts/{id}/withdraw", a.finishing(a.callPact(wire.ActionWithdraw))},
+		{post, "/pacts/{id}/propose", a.finishing(a.callPact(wire.ActionPropose))},
+		{post, "/pacts/{id}/cosign", a.finishing(a.callPact(wire.ActionCosign))},
+		{post, "/pacts/{id}/object", a.finishing(a.callPact(wire.ActionObject))},
+		{post, "/pacts/{id}/cancel", a.finishing(a.callPact(wire.ActionCancel))},
+		{post, "/pacts/{id}/verdict", a.finishing(a.callPact(wire.ActionVerdict))},
+		{post, "/pacts/{id}/poke", a.finishing(a.pokePact)},
 		{post, "/pacts/{id}/blobs", a.uploadBlob},
-		{post, "/pacts/{id}/blobs/{hash}/link", a.linkBlob},
+		{post, "/pacts/{id}/blobs/{hash}/link", a.finishing(a.linkBlob)},
 		{get, "/dl/{token}", a.downloadBlob},
-		{post, "/rails/{rail}/address", a.bindAddress},
+		{post, "/rails/{rail}/address", a.finishing(a.bindAddress)},
 		{get, "/health", a.readHealth},
 		{get, "/metrics", a.readMetrics},
 	}, a.marketRoutes(), a.partyRoutes(), a.streamRoutes(), a.accessRoutes(), a.onboardingRoutes())
@@ -115,17 +117,24 @@ func (a *API) router() fasthttp.RequestHandler {
 	return r.Handler
 }
 
-// serve adds to a handler what every route needs: the address's limit, panic recovery, the error's answer, and metrics.
+// serve adds to a handler what every route needs: the limits on addresses, connections and answers, panic recovery, the error's answer, and metrics.
 func (a *API) serve(route string, handle handler) fasthttp.RequestHandler {
 	if a.Limits.On && route != "GET /health" {
 		handle = a.limited(handle)
 	}
+	alwaysOpen := route == "GET /health" || route == "GET /metrics"
+	mayShedAnswer := !alwaysOpen && strings.HasPrefix(route, get) || route == "POST /v0/pull"
+	handle = seated(handle, alwaysOpen)
 	latency := a.Metrics.GetOrCreatePrometheusHistogramExt(
 		fmt.Sprintf("pact_http_request_seconds{route=%q}", route), metrics.ExponentialBuckets(0.00025, 2, 18))
 	var counters sync.Map // by status
 	return func(ctx *fasthttp.RequestCtx) {
 		started := time.Now()
-		if err := guard(ctx, handle); err != nil {
+		err := guard(ctx, handle)
+		if err == nil {
+			err = a.capacity.send(ctx, mayShedAnswer)
+		}
+		if err != nil {
 			a.refuse(ctx, route, err)
 		}
 		latency.UpdateDuration(started)

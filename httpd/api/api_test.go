@@ -16,6 +16,7 @@ func TestAPanicAnswers500AndShowsItsCauseOnlyInTheLog(t *testing.T) {
 	var log bytes.Buffer
 	a := &API{Limits: &limits.Limits{}, Log: slog.New(slog.NewJSONHandler(&log, nil)), Metrics: metrics.NewSet()}
 	var ctx fasthttp.RequestCtx
+	ctx.Init2(&connection{}, nil, false)
 	a.serve("GET /", func(*fasthttp.RequestCtx) error { panic("the cause") })(&ctx)
 
 	require.Equal(t, 500, ctx.Response.StatusCode())

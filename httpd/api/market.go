@@ -15,12 +15,12 @@ import (
 
 func (a *API) marketRoutes() []Route {
 	return []Route{
-		{post, "/offers", a.publishOffer},
-		{get, "/offers", a.searchOffers},
+		{post, "/offers", a.starting(a.publishOffer)},
+		{get, "/offers", a.starting(a.searchOffers)},
 		{get, "/offers/watch", a.watchOffers},
 		{get, "/offers/{id}", a.readOffer},
-		{post, "/offers/{id}/accept", a.acceptOffer},
-		{post, "/offers/{id}/retract", a.retractOffer},
+		{post, "/offers/{id}/accept", a.starting(a.acceptOffer)},
+		{post, "/offers/{id}/retract", a.finishing(a.retractOffer)},
 	}
 }
 
@@ -144,7 +144,7 @@ func answerOffers(ctx *fasthttp.RequestCtx, page market.Page, err error) error {
 	if err != nil {
 		return err
 	}
-	body := page.AppendOffers(append(ctx.Response.SwapBody(nil)[:0], `{"offers":`...))
+	body := page.AppendOffers(append(spareBuffer(ctx), `{"offers":`...))
 	if page.Next != nil {
 		body = append(strconv.AppendUint(append(body, `,"nextCursor":"`...), *page.Next, 10), '"')
 	}

@@ -16,7 +16,7 @@ import (
 func (a *API) partyRoutes() []Route {
 	return []Route{
 		{get, "/parties/{id}", a.readProfile},
-		{get, "/parties/{id}/ledger", a.readStatement},
+		{get, "/parties/{id}/ledger", a.paging(a.readStatement)},
 		{get, "/parties/{id}/feed", a.readFeed},
 	}
 }

@@ -21,6 +21,8 @@ const (
 	maxPageSize     = 1000
 	maxWaitMs       = 25_000
 	maxLongPolls    = 10_000
+	// prefetchedBytes is how much of a body fasthttp has read before a handler runs.
+	prefetchedBytes = 8 << 10
 )
 
 // bodyOf returns the request's body as a stream whose errors are refusals.
@@ -45,8 +47,20 @@ func (b requestBody) Read(p []byte) (int, error) {
 	}
 }
 
+// stillArriving reports whether reading the body may wait on the client.
+func stillArriving(ctx *fasthttp.RequestCtx) bool {
+	length := ctx.Request.Header.ContentLength()
+	return length > prefetchedBytes || length == -1
+}
+
+// receivedBody is the key of a body that was read before its handler ran.
+type receivedBody struct{}
+
 // readBody returns a JSON body that is within the limit.
 func readBody(ctx *fasthttp.RequestCtx) ([]byte, error) {
+	if body, ok := ctx.UserValue(receivedBody{}).([]byte); ok {
+		return body, nil
+	}
 	length := ctx.Request.Header.ContentLength()
 	if length > wire.MaxBodyBytes {
 		return nil, refusal.Bytes("body", wire.MaxBodyBytes)

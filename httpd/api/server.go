@@ -15,7 +15,6 @@ import (
 
 const (
 	maxHeaderBytes = 32 << 10
-	maxConnections = 16_384
 	// ioTimeout bounds the reading of a request and the writing of an answer.
 	ioTimeout   = 30 * time.Second
 	idleTimeout = 75 * time.Second
@@ -23,13 +22,15 @@ const (
 	minBlobRate = 32 << 10
 )
 
-// Server returns the HTTP server, ready to serve a listener.
+// Server returns the HTTP server, ready to serve a Listener.
 func (a *API) Server() *fasthttp.Server {
+	a.capacity = newCapacity()
+	a.capacity.register(a.Metrics)
 	return &fasthttp.Server{
 		Handler:      a.router(),
 		ErrorHandler: a.refuseUnreadable,
 		Logger:       serverLog{a.Log},
-		Concurrency:  maxConnections,
+		Concurrency:  2 * maxConnections, // never reached: the Listener holds the limit
 
 		ReadTimeout: ioTimeout, WriteTimeout: ioTimeout, IdleTimeout: idleTimeout,
 		ReadBufferSize: maxHeaderBytes,

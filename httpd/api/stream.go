@@ -14,7 +14,7 @@ import (
 
 func (a *API) streamRoutes() []Route {
 	return []Route{
-		{post, "/v0/events", a.publishEvent},
+		{post, "/v0/events", a.starting(a.publishEvent)},
 		{post, "/v0/pull", a.pullEvents},
 	}
 }
@@ -41,7 +41,7 @@ func (a *API) publishEvent(ctx *fasthttp.RequestCtx) error {
 }
 
 func (a *API) pullEvents(ctx *fasthttp.RequestCtx) error {
-	body, err := readBody(ctx)
+	body, err := a.capacity.receive(ctx)
 	if err != nil {
 		return err
 	}

@@ -1,0 +1,156 @@
+package api
+
+import (
+	"bytes"
+	"cmp"
+	"runtime"
+	"sync"
+	"time"
+
+	"github.com/VictoriaMetrics/metrics"
+	"github.com/valyala/fasthttp"
+
+	"pact/engine/refusal"
+	"pact/engine/wire"
+	"pact/httpd/limits"
+)
+
+const (
+	// largeAnswerBytes is the most that a connection may hold uncounted.
+	largeAnswerBytes = 32 << 10
+	// answerGrace is how long a large answer is safe from the reads that want its room.
+	answerGrace = 2 * time.Second
+	maxPageWait = 2 * time.Second
+)
+
+var errOverloaded = refusal.New(refusal.Overloaded, "the server has too much in hand; send the same bytes again later")
+
+// capacity is how much the server takes on at once. A place is held only while
+// the server works: never while it waits for a client, or for a long poll's news.
+type capacity struct {
+	// New work is refused first, which leaves the rest to the pacts that exist.
+	forNew, forAll limits.Load
+	places         limits.Places
+	bodies         limits.Transit
+	answers        limits.Transit
+	pageTurns      chan struct{}
+}
+
+func newCapacity() *capacity {
+	return &capacity{
+		forNew:    limits.Load{Requests: 2048, Bytes: 32 << 20},
+		forAll:    limits.Load{Requests: 4096, Bytes: 64 << 20},
+		bodies:    limits.Transit{Budget: 64 << 20},
+		answers:   limits.Transit{Budget: 256 << 20},
+		pageTurns: make(chan struct{}, max(runtime.GOMAXPROCS(0), 4)),
+	}
+}
+
+func (c *capacity) register(set *metrics.Set) {
+	set.NewGauge("pact_requests_in_hand", func() float64 { return float64(c.places.Held().Requests) })
+	set.NewGauge(`pact_held_bytes{by="calls"}`, func() float64 { return float64(c.places.Held().Bytes) })
+	set.NewGauge(`pact_held_bytes{by="arriving_bodies"}`, func() float64 { return float64(c.bodies.Held()) })
+	set.NewGauge(`pact_held_bytes{by="leaving_answers"}`, func() float64 { return float64(c.answers.Held()) })
+}
+
+// starting marks a handler that takes on new work.
+func (a *API) starting(handle handler) handler {
+	return func(ctx *fasthttp.RequestCtx) error { return a.capacity.work(ctx, a.capacity.forNew, handle) }
+}
+
+// finishing marks a handler that brings earlier work nearer to its end.
+func (a *API) finishing(handle handler) handler {
+	return func(ctx *fasthttp.RequestCtx) error { return a.capacity.work(ctx, a.capacity.forAll, handle) }
+}
+
+// paging marks a read whose size is not known until it is built, so that only a few are built at once.
+func (a *API) paging(handle handler) handler {
+	return a.starting(func(ctx *fasthttp.RequestCtx) error {
+		select {
+		case a.capacity.pageTurns <- struct{}{}:
+			defer func() { <-a.capacity.pageTurns }()
+			return handle(ctx)
+		case <-time.After(maxPageWait):
+			return errOverloaded
+		}
+	})
+}
+
+// work runs handle in a place, or refuses before anything is parsed.
+func (c *capacity) work(ctx *fasthttp.RequestCtx, limit limits.Load, handle handler) error {
+	size := max(ctx.Request.Header.ContentLength(), 0)
+	if stillArriving(ctx) {
+		if size <= wire.MaxBodyBytes && !c.places.Held().Fits(size, limit) {
+			return errOverloaded
+		}
+		body, err := c.receive(ctx)
+		if err != nil {
+			return err
+		}
+		ctx.SetUserValue(receivedBody{}, body)
+		size = len(body)
+	}
+	if !c.places.Enter(size, limit) {
+		return errOverloaded
+	}
+	defer c.places.Leave(size)
+	return handle(ctx)
+}
+
+// receive is readBody for a request that holds no place.
+func (c *capacity) receive(ctx *fasthttp.RequestCtx) ([]byte, error) {
+	if length := ctx.Request.Header.ContentLength(); stillArriving(ctx) && length <= wire.MaxBodyBytes {
+		conn := ctx.Conn()
+		defer c.bodies.Hold(cmp.Or(max(length, 0), wire.MaxBodyBytes), time.Now(), func() { _ = conn.SetReadDeadline(time.Now()) })()
+	}
+	return readBody(ctx)
+}
+
+// send counts a large answer until its client has taken it. The answer to a write is never
+// refused here, since the write has taken effect.
+func (c *capacity) send(ctx *fasthttp.RequestCtx, mayShed bool) error {
+	if ctx.Response.IsBodyStream() {
+		return nil
+	}
+	body := ctx.Response.Body()
+	if cap(body) <= largeAnswerBytes {
+		return nil
+	}
+	buffer := ctx.Response.SwapBody(nil) // or an idle connection would keep it
+	if len(body) <= largeAnswerBytes {
+		ctx.SetBody(body)
+		recycle(buffer)
+		return nil
+	}
+	now := time.Now()
+	if mayShed && !c.answers.Spares(len(body), now.Add(-answerGrace)) {
+		return errOverloaded
+	}
+	release := c.answers.Hold(len(body), now, connectionOf(ctx).abort)
+	ctx.SetBodyStream(&largeAnswer{bytes.NewReader(body), buffer, release}, len(body))
+	return nil
+}
+
+// largeBuffers holds the *[]byte that large answers have left behind.
+var largeBuffers sync.Pool
+
+// recycle keeps no huge buffer, since an answer is counted by its length and not by the buffer that it is in.
+func recycle(buffer []byte) {
+	if cap(buffer) > largeAnswerBytes && cap(buffer) <= 8*largeAnswerBytes {
+		largeBuffers.Put(&buffer)
+	}
+}
+
+type largeAnswer struct {
+	*bytes.Reader
+	buffer  []byte
+	release func()
+}
+
+// Close is called by fasthttp once the answer is written, or has failed.
+func (l *largeAnswer) Close() error {
+	l.release()
+	recycle(l.buffer)
+	l.buffer = nil
+	return nil
+}
