@@ -13,6 +13,8 @@ import (
 type loadCmd struct {
 	Bench benchCmd `cmd:"" help:"Measure whole trades over HTTP, on the mock rail." example:"pact load bench --for 5s --baseline loadtest/baseline"`
 	Polls pollsCmd `cmd:"" help:"Measure what parked long polls do to the latency of writes." example:"pact load polls --polls 5000"`
+
+	Overload overloadCmd `cmd:"" help:"Offer a server many times what it can take, and see what it does." example:"pact load overload --for 3s"`
 }
 
 type benchCmd struct {

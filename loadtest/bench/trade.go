@@ -84,7 +84,18 @@ func (p *pair) trade() error {
 	return nil
 }
 
-func (p *pair) create() (id string, err error) {
+func (p *pair) create() (id string, err error) { return p.createWith(engine.DefaultWindows.Fund) }
+
+func (p *pair) createWith(fundWindow wire.Millis) (id string, err error) {
+	body, err := p.signCreate(fundWindow)
+	if err != nil {
+		return "", err
+	}
+	answer, err := p.write("/pacts", body, "")
+	return member(answer, `"id":`), err
+}
+
+func (p *pair) signCreate(fundWindow wire.Millis) ([]byte, error) {
 	p.serial++
 	spec := engine.Spec{
 		Rail: wire.Mock,
@@ -95,15 +106,14 @@ func (p *pair) create() (id string, err error) {
 		Proposer: p.seller.Party(),
 		Terms:    fmt.Appendf(nil, termsFormat, p.serial, p.filler),
 		Windows: engine.WindowsSpec{ // the baseline has no defaults
-			Fund: &engine.DefaultWindows.Fund, Perform: &engine.DefaultWindows.Perform, Object: &engine.DefaultWindows.Object,
+			Fund: &fundWindow, Perform: &engine.DefaultWindows.Perform, Object: &engine.DefaultWindows.Object,
 		},
 	}
 	call, err := wire.SignCall(p.buyer, wire.ActionCreate, &spec, "", 0, wire.MillisOf(time.Now()))
 	if err != nil {
-		return "", err
+		return nil, err
 	}
-	answer, err := p.write("/pacts", call.Canonical(), "")
-	return member(answer, `"id":`), err
+	return call.Canonical(), nil
 }
 
 // act reads the pact for its nonce, then signs and sends one call. A fund meets the 402 first.
