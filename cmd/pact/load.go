@@ -15,6 +15,7 @@ type loadCmd struct {
 	Polls pollsCmd `cmd:"" help:"Measure what parked long polls do to the latency of writes." example:"pact load polls --polls 5000"`
 
 	Overload overloadCmd `cmd:"" help:"Offer a server many times what it can take, and see what it does." example:"pact load overload --for 3s"`
+	Scale    scaleCmd    `cmd:"" help:"Measure a server that stores a million open pacts." example:"pact load scale --pacts 100000 --only pages,start"`
 }
 
 type benchCmd struct {
