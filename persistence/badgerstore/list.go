@@ -1,7 +1,6 @@
 package badgerstore
 
 import (
-	"bytes"
 	"slices"
 
 	"github.com/dgraph-io/badger/v4"
@@ -13,11 +12,10 @@ import (
 )
 
 const (
-	// Recent pacts share a row of states, so a batch writes about one however many pacts it moves.
-	statesPerRow = 256
-
 	maxPageBytes = 8 << 20
-	maxPageScan  = 50_000 // index rows
+	maxPageScan  = 50_000 // candidates
+	// A seek in an index costs about as much as this many steps.
+	stepsPerSeek = 8
 )
 
 // indexChanges returns the indexes that a pact enters and leaves.
@@ -49,134 +47,111 @@ func membersNotIn(parties, others []engine.Party) (indexes []key) {
 
 func memberIndex(party wire.PartyID) key { return table(tableMember).name(string(party)) }
 
-func stateByte(state engine.State) byte { return byte(slices.Index(engine.States[:], state) + 1) }
+// condition returns the newest pact that meets it among those up to a serial, or 0. The serials that it is given never rise.
+type condition func(upTo persistence.Serial) (persistence.Serial, error)
 
-func (b *batch) setState(serial persistence.Serial, state engine.State) {
-	number := uint64(serial) / statesPerRow
-	row, err := b.stateRow(number)
-	b.fail(err)
-	row[serial%statesPerRow] = stateByte(state)
-	b.set(table(tableStates).number(number), row)
+// inIndex is the condition that a pact has a row in index.
+func inIndex(rows *badger.Iterator, index key) condition {
+	begun := false
+	current := func() persistence.Serial {
+		if !rows.Valid() {
+			return 0
+		}
+		return persistence.Serial(^numberIn(rows.Item().Key()[len(index):]))
+	}
+	return func(upTo persistence.Serial) (persistence.Serial, error) {
+		for step := 0; begun && step < stepsPerSeek && current() > upTo; step++ {
+			rows.Next()
+		}
+		if !begun || current() > upTo {
+			rows.Seek(indexKey(index, upTo))
+			begun = true
+		}
+		return current(), nil
+	}
 }
 
-func (r reader) stateRow(number uint64) ([]byte, error) {
-	row := make([]byte, statesPerRow)
-	_, err := r.get(table(tableStates).number(number), func(value []byte) error {
-		copy(row, value)
-		return nil
-	})
-	return row, err
+// indexesOf lists the indexes that a query asks about.
+func indexesOf(query persistence.Query) (indexes []key) {
+	if query.GroupID != "" {
+		indexes = append(indexes, table(tableGroup).name(query.GroupID))
+	}
+	if query.Party != "" {
+		indexes = append(indexes, memberIndex(query.Party))
+	}
+	if query.Creator != "" {
+		indexes = append(indexes, table(tableCreator).name(string(query.Creator)))
+	}
+	return indexes
 }
 
 // List implements persistence.Store.
-func (s *Store) List(query persistence.Query) (persistence.Page, error) {
-	l := lister{Query: query, page: persistence.Page{Pacts: jsontext.Value{'['}}}
-	// The first index is walked and the others are probed, so the rarest kinds go first.
-	if query.GroupID != "" {
-		l.indexes = append(l.indexes, table(tableGroup).name(query.GroupID))
-	}
-	if query.Party != "" {
-		l.indexes = append(l.indexes, memberIndex(query.Party))
-	}
-	if query.Creator != "" {
-		l.indexes = append(l.indexes, table(tableCreator).name(string(query.Creator)))
-	}
-	err := s.view(func(r reader) error {
-		l.reader = r
+func (s *Store) List(query persistence.Query) (page persistence.Page, err error) {
+	page.Pacts = jsontext.Value{'['}
+	err = s.view(func(r reader) error {
+		var conditions []condition
+		for _, index := range indexesOf(query) {
+			rows := r.txn.NewIterator(badger.IteratorOptions{Prefix: index})
+			defer rows.Close()
+			conditions = append(conditions, inIndex(rows, index))
+		}
+		if query.State != "" {
+			conditions = append(conditions, s.states.inState(r, query.State))
+		}
 		newest := r.LastSerial
 		if query.Before != 0 {
 			newest = min(newest, query.Before-1)
 		}
-		if len(l.indexes) == 0 {
-			return l.walkAll(newest)
-		}
-		return l.walkIndex(newest)
-	})
-	l.page.Pacts = append(l.page.Pacts, ']')
-	return l.page, err
-}
-
-// lister fills one page.
-type lister struct {
-	reader
-	persistence.Query
-	indexes []key
-	page    persistence.Page
-	count   int
-
-	row       []byte // the states around the last serial that was looked at
-	rowNumber uint64
-}
-
-func (l *lister) walkAll(newest persistence.Serial) error {
-	for serial := newest; serial > 0; serial-- {
-		if l.State != "" {
-			if err := l.loadStates(serial); err != nil {
-				return err
-			}
-			rowStart := serial - serial%statesPerRow
-			match := bytes.LastIndexByte(l.row[:serial-rowStart+1], stateByte(l.State))
-			if match < 0 {
-				serial = max(rowStart, 1)
-				continue
-			}
-			serial = rowStart + persistence.Serial(match)
-		}
-		if more, err := l.add(serial); err != nil || !more {
+		var serials []persistence.Serial
+		if serials, page.Next, err = meetAll(conditions, newest, query.Limit); err != nil {
 			return err
+		}
+		return r.fillPage(&page, serials)
+	})
+	page.Pacts = append(page.Pacts, ']')
+	return page, err
+}
+
+// meetAll finds the pacts that meet every condition, from newest down, and the cursor to go on from.
+// Each condition skips to its own next match, so the work follows the rarest, whichever that is.
+func meetAll(conditions []condition, newest persistence.Serial, limit int) (serials []persistence.Serial, next persistence.Serial, err error) {
+	for serial, scanned := newest, 0; serial > 0; scanned++ {
+		if scanned == maxPageScan {
+			return serials, serial + 1, nil
+		}
+		candidate := serial
+		for _, meet := range conditions {
+			if serial, err = meet(serial); err != nil || serial == 0 {
+				return serials, 0, err
+			}
+		}
+		if serial != candidate {
+			continue
+		}
+		if limit > 0 && len(serials) == limit {
+			return serials, serial + 1, nil
+		}
+		serials = append(serials, serial)
+		serial--
+	}
+	return serials, 0, nil
+}
+
+// fillPage adds pacts to a page, and ends it early if it grows too large.
+func (r reader) fillPage(page *persistence.Page, serials []persistence.Serial) error {
+	for i, serial := range serials {
+		if len(page.Pacts) > maxPageBytes {
+			page.Next = serial + 1
+			return nil
+		}
+		pact, charter, err := r.pact(serial)
+		if err != nil {
+			return err
+		}
+		page.Pacts = persistence.AppendPact(nextItem(page.Pacts), pact, charter)
+		if i == 0 { // the others are likely to be about as large
+			page.Pacts = slices.Grow(page.Pacts, min(len(page.Pacts)*len(serials)*9/8, maxPageBytes))
 		}
 	}
 	return nil
-}
-
-func (l *lister) walkIndex(newest persistence.Serial) error {
-	scanned := 0
-	return l.scan(l.indexes[0], indexKey(l.indexes[0], newest), func(suffix []byte, _ *badger.Item) (bool, error) {
-		serial := persistence.Serial(^numberIn(suffix))
-		if scanned++; scanned > maxPageScan {
-			l.page.Next = serial + 1
-			return false, nil
-		}
-		if matches, err := l.matchesRest(serial); err != nil || !matches {
-			return true, err
-		}
-		return l.add(serial)
-	})
-}
-
-func (l *lister) matchesRest(serial persistence.Serial) (bool, error) {
-	if l.State != "" {
-		if err := l.loadStates(serial); err != nil || l.row[serial%statesPerRow] != stateByte(l.State) {
-			return false, err
-		}
-	}
-	for _, index := range l.indexes[1:] {
-		if found, err := l.get(indexKey(index, serial), nil); err != nil || !found {
-			return false, err
-		}
-	}
-	return true, nil
-}
-
-func (l *lister) loadStates(serial persistence.Serial) (err error) {
-	if number := uint64(serial) / statesPerRow; l.row == nil || number != l.rowNumber {
-		l.row, err = l.stateRow(number)
-		l.rowNumber = number
-	}
-	return err
-}
-
-// add puts a matching pact on the page, or ends a full page before it.
-func (l *lister) add(serial persistence.Serial) (more bool, err error) {
-	if l.Limit > 0 && l.count == l.Limit || len(l.page.Pacts) > maxPageBytes {
-		l.page.Next = serial + 1
-		return false, nil
-	}
-	l.count++
-	pact, charter, err := l.pact(serial)
-	if err != nil {
-		return false, err
-	}
-	l.page.Pacts = persistence.AppendPact(nextItem(l.page.Pacts), pact, charter)
-	return true, nil
 }

@@ -52,7 +52,7 @@ func (s *Store) Commit(change *persistence.Change) error {
 			b.delete(indexKey(index, serial))
 		}
 		if before == nil || before.State != after.State {
-			b.setState(serial, after.State)
+			s.setState(b, serial, after.State)
 		}
 		s.requeue(b, after.ID, before.Agenda(), after.Agenda())
 		b.closeCase(before, after)

@@ -37,7 +37,9 @@ type Store struct {
 	head    atomic.Pointer[head]
 	failure atomic.Pointer[error]
 	recent  recentRows
+	states  stateCache
 	queues  [engine.QueueCount]queueFront
+	views   atomic.Uint64
 
 	// Each read or write holds its lock shared. Holding one alone proves that none is under way.
 	readers, writers sync.RWMutex
@@ -84,6 +86,7 @@ func Open(dir string, log *slog.Logger, set *metrics.Set) (*Store, error) {
 	s.head.Store(&head{stamp: db.MaxVersion(), Tally: engine.NewTally()})
 	s.background.Go(s.commitBatches)
 	s.background.Go(s.collectGarbage)
+	s.background.Go(s.shrinkWhenIdle)
 	if err := s.recall(); err != nil {
 		return nil, errors.Join(fmt.Errorf("the store in %s: %w", dir, err), s.Close())
 	}
@@ -91,7 +94,9 @@ func Open(dir string, log *slog.Logger, set *metrics.Set) (*Store, error) {
 }
 
 func badgerOptions(dir string, log *slog.Logger) badger.Options {
-	return badger.DefaultOptions(dir).
+	base := badger.DefaultOptions(dir)
+	base.TableSizeMultiplier = 1 // a compaction holds twice a table's size for each table that it builds
+	return base.
 		WithSyncWrites(true).
 		WithDetectConflicts(false). // there is one writer
 		WithLogger(badgerLog{log}).
@@ -203,6 +208,7 @@ func (s *Store) view(read func(reader) error) error {
 	if s.closed {
 		return persistence.ErrUnavailable
 	}
+	s.views.Add(1)
 	head := s.head.Load()
 	txn := s.db.NewTransactionAt(head.stamp, false)
 	defer txn.Discard()

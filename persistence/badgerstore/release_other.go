@@ -1,0 +1,5 @@
+//go:build !linux
+
+package badgerstore
+
+func (s *Store) releaseTables() error { return nil }
