@@ -13,15 +13,23 @@ import (
 type demoCmd struct{}
 
 func (demoCmd) Run(ctx context.Context, s *cli.Session) error {
-	dir, err := os.MkdirTemp("", "pact-demo-")
+	return withScratchServer(func(*httpd.Settings) {}, func(url string, settings httpd.Settings) error {
+		return demo.Play(ctx, url, settings.EvaluatorKey, s.Stdout)
+	})
+}
+
+// withScratchServer runs use against a server that leaves nothing behind.
+func withScratchServer(adjust func(*httpd.Settings), use func(url string, settings httpd.Settings) error) error {
+	dir, err := os.MkdirTemp("", "pact-scratch-")
 	if err != nil {
 		return err
 	}
 	defer os.RemoveAll(dir)
 	settings := httpd.Scratch(dir)
+	adjust(&settings)
 	server, err := httpd.Start(settings)
 	if err != nil {
 		return err
 	}
-	return errors.Join(demo.Play(ctx, server.URL, settings.EvaluatorKey, s.Stdout), server.Stop())
+	return errors.Join(use(server.URL, settings), server.Stop())
 }

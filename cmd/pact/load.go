@@ -11,8 +11,9 @@ import (
 )
 
 type loadCmd struct {
-	Bench benchCmd `cmd:"" help:"Measure whole trades over HTTP, on the mock rail." example:"pact load bench --for 5s --baseline loadtest/baseline"`
-	Polls pollsCmd `cmd:"" help:"Measure what parked long polls do to the latency of writes." example:"pact load polls --polls 5000"`
+	Bench   benchCmd   `cmd:"" help:"Measure whole trades over HTTP, on the mock rail." example:"pact load bench --for 5s --baseline loadtest/baseline"`
+	Polls   pollsCmd   `cmd:"" help:"Measure what parked long polls do to the latency of writes." example:"pact load polls --polls 5000"`
+	Society societyCmd `cmd:"" help:"Let honest agents and cheats trade, and audit the result." example:"pact load society --agents 100 --for 30s --report society.html"`
 
 	Overload overloadCmd `cmd:"" help:"Offer a server many times what it can take, and see what it does." example:"pact load overload --for 3s"`
 	Scale    scaleCmd    `cmd:"" help:"Measure a server that stores a million open pacts." example:"pact load scale --pacts 100000 --only pages,start"`
