@@ -3,8 +3,10 @@ package api
 import (
 	"bytes"
 	"cmp"
+	"errors"
 	"runtime"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/VictoriaMetrics/metrics"
@@ -21,6 +23,11 @@ const (
 	// answerGrace is how long a large answer is safe from the reads that want its room.
 	answerGrace = 2 * time.Second
 	maxPageWait = 2 * time.Second
+
+	// A burst may fill the room for new work. Once that overflows it is a flood, in which a long
+	// queue would only delay everyone, so new work keeps to a share until none has been shed for a moment.
+	floodShare              = 4
+	floodMemory wire.Millis = 250
 )
 
 var errOverloaded = refusal.New(refusal.Overloaded, "the server has too much in hand; send the same bytes again later")
@@ -30,6 +37,7 @@ var errOverloaded = refusal.New(refusal.Overloaded, "the server has too much in 
 type capacity struct {
 	// New work is refused first, which leaves the rest to the pacts that exist.
 	forNew, forAll limits.Load
+	lastShed       atomic.Int64 // of new work, in Unix milliseconds
 	places         limits.Places
 	bodies         limits.Transit
 	answers        limits.Transit
@@ -55,7 +63,18 @@ func (c *capacity) register(set *metrics.Set) {
 
 // starting marks a handler that takes on new work.
 func (a *API) starting(handle handler) handler {
-	return func(ctx *fasthttp.RequestCtx) error { return a.capacity.work(ctx, a.capacity.forNew, handle) }
+	return func(ctx *fasthttp.RequestCtx) error {
+		c, limit := a.capacity, a.capacity.forNew
+		now := a.Clock()
+		if calm := now - wire.Millis(c.lastShed.Load()); calm >= 0 && calm < floodMemory {
+			limit.Requests, limit.Bytes = limit.Requests/floodShare, limit.Bytes/floodShare
+		}
+		err := c.work(ctx, limit, handle)
+		if errors.Is(err, errOverloaded) {
+			c.lastShed.Store(int64(now))
+		}
+		return err
+	}
 }
 
 // finishing marks a handler that brings earlier work nearer to its end.

@@ -8,6 +8,7 @@ import (
 	"net"
 	"net/http"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -15,6 +16,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"github.com/valyala/fasthttp"
 
+	"pact/engine/wire"
 	"pact/httpd/limits"
 )
 
@@ -22,6 +24,7 @@ import (
 type stage struct {
 	*API
 	t               *testing.T
+	now             atomic.Int64
 	address         string
 	entered, finish chan struct{}
 }
@@ -33,8 +36,10 @@ func newStage(t *testing.T, connections int) *stage {
 		API: &API{Limits: &limits.Limits{}, Log: slog.New(slog.DiscardHandler), Metrics: metrics.NewSet()},
 		t:   t, entered: make(chan struct{}, 16), finish: make(chan struct{}),
 	}
+	s.now.Store(1_000_000)
+	s.Clock = func() wire.Millis { return wire.Millis(s.now.Load()) }
 	server := s.Server()
-	s.capacity.forNew, s.capacity.forAll = limits.Load{Requests: 2, Bytes: 30_000}, limits.Load{Requests: 3, Bytes: 60_000}
+	s.capacity.forNew, s.capacity.forAll = limits.Load{Requests: 4, Bytes: 30_000}, limits.Load{Requests: 5, Bytes: 60_000}
 	s.capacity.bodies.Budget, s.capacity.answers.Budget = 30_000, hugeAnswerBytes
 	held := func(ctx *fasthttp.RequestCtx) error {
 		body, err := readBody(ctx)
@@ -97,7 +102,10 @@ func (s *stage) shed(conn *bufio.Reader) {
 
 func TestNewWorkIsShedFirstAndTheServerRecoversAtOnce(t *testing.T) {
 	s := newStage(t, 100)
-	inHand := []*bufio.Reader{s.hold("POST /new", 10), s.hold("POST /new", 10)}
+	var inHand []*bufio.Reader
+	for range 4 {
+		inHand = append(inHand, s.hold("POST /new", 10))
+	}
 	s.shed(s.send("POST /new", 10, 10))
 	inHand = append(inHand, s.hold("POST /old", 10))
 	s.shed(s.send("POST /old", 10, 10))
@@ -109,6 +117,16 @@ func TestNewWorkIsShedFirstAndTheServerRecoversAtOnce(t *testing.T) {
 	}
 	require.Zero(t, s.capacity.places.Held())
 	s.expect(s.send("POST /new", 10, 10), http.StatusOK)
+}
+
+func TestAFloodGetsAShorterQueueThanABurst(t *testing.T) {
+	s := newStage(t, 100)
+	defer close(s.finish)
+	s.hold("POST /new", 10)
+	s.shed(s.send("POST /new", 30_000, prefetchedBytes))
+	s.shed(s.send("POST /new", 10, 10))
+	s.now.Add(int64(floodMemory))
+	s.hold("POST /new", 10)
 }
 
 func TestBytesInHandAreBoundedAndAShedBodyIsNotAwaited(t *testing.T) {
