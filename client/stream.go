@@ -60,12 +60,14 @@ func (c *Client) PullEvents(ctx context.Context, pull stream.Pull) (stream.Page,
 	if page.NextCursor == "" {
 		return stream.Page{}, c.foreign(errors.New("it holds no nextCursor"))
 	}
-	for _, event := range page.Events {
-		if err := event.Verify(wire.Verify); err != nil {
-			return stream.Page{}, fmt.Errorf("%s served %s, which is not what its publisher signed: %w", c.server, event.ID, err)
+	return wire.VerifyTogether(func(verify wire.Verifier) (stream.Page, error) {
+		for _, event := range page.Events {
+			if err := event.Verify(verify); err != nil {
+				return stream.Page{}, fmt.Errorf("%s served %s, which is not what its publisher signed: %w", c.server, event.ID, err)
+			}
 		}
-	}
-	return page, nil
+		return page, nil
+	})
 }
 
 // FollowEvents yields each page that holds events, as they come. It ends after

@@ -38,9 +38,13 @@ func Replay(entries []jsontext.Value) (*Pact, error) {
 
 // Retrace replays entries on p, and returns the transition that made them.
 func Retrace(p *Pact, entries []jsontext.Value) (Transition, error) {
+	return wire.VerifyTogether(func(verify wire.Verifier) (Transition, error) { return retrace(p, entries, verify) })
+}
+
+func retrace(p *Pact, entries []jsontext.Value, verify wire.Verifier) (Transition, error) {
 	whole := Transition{Pact: p}
 	for _, raw := range entries {
-		next, err := replayEntry(whole.Pact, raw)
+		next, err := replayEntry(whole.Pact, raw, verify)
 		if err != nil {
 			return Transition{}, fmt.Errorf("entry %d: %w", p.entryCount()+len(whole.Entries), err)
 		}
@@ -56,7 +60,7 @@ func (p *Pact) entryCount() int {
 	return int(p.Version)
 }
 
-func replayEntry(p *Pact, raw jsontext.Value) (none Transition, _ error) {
+func replayEntry(p *Pact, raw jsontext.Value, verify wire.Verifier) (none Transition, _ error) {
 	var entry Entry
 	if err := wire.Decode(raw, "", &entry); err != nil {
 		return none, err
@@ -69,7 +73,7 @@ func replayEntry(p *Pact, raw jsontext.Value) (none Transition, _ error) {
 	if p != nil && s.due() {
 		s.passDeadline()
 	} else {
-		input, err := inputOf(p, entry)
+		input, err := inputOf(p, entry, verify)
 		if err != nil {
 			return none, err
 		}
@@ -88,9 +92,9 @@ func replayEntry(p *Pact, raw jsontext.Value) (none Transition, _ error) {
 }
 
 // inputOf rebuilds an entry's input, and checks its signatures.
-func inputOf(p *Pact, entry Entry) (Input, error) {
+func inputOf(p *Pact, entry Entry, verify wire.Verifier) (Input, error) {
 	if p == nil {
-		return firstInput(entry)
+		return firstInput(entry, verify)
 	}
 	var kind struct {
 		Action wire.Action `json:"action"`
@@ -113,13 +117,13 @@ func inputOf(p *Pact, entry Entry) (Input, error) {
 		if err := wire.Decode(entry.Input, "input", &u); err != nil {
 			return nil, err
 		}
-		return u.Upload, wire.CheckSignature(wire.Verify, "sig", u.Signer, wire.PutDigest(p.ID.String(), u.Hash, u.IssuedAt), u.Sig)
+		return u.Upload, wire.CheckSignature(verify, "sig", u.Signer, wire.PutDigest(p.ID.String(), u.Hash, u.IssuedAt), u.Sig)
 	}
-	envelope, err := wire.OpenCall(entry.Input, kind.Action, p.ID.String(), wire.Verify)
+	envelope, err := wire.OpenCall(entry.Input, kind.Action, p.ID.String(), verify)
 	if err != nil {
 		return nil, err
 	}
-	input, err := ParseCall(envelope, wire.Verify)
+	input, err := ParseCall(envelope, verify)
 	if fund, ok := input.(Fund); ok {
 		fund.Payment = &Payment{} // its outcome is a later entry
 		return fund, err
@@ -127,14 +131,14 @@ func inputOf(p *Pact, entry Entry) (Input, error) {
 	return input, err
 }
 
-func firstInput(entry Entry) (Input, error) {
+func firstInput(entry Entry, verify wire.Verifier) (Input, error) {
 	if entry.Pinned == nil {
 		return nil, errors.New("it does not say what the server pinned")
 	}
 	if entry.Pinned.Offer != nil {
-		return acceptance(entry)
+		return acceptance(entry, verify)
 	}
-	envelope, err := wire.OpenCall(entry.Input, wire.ActionCreate, "", wire.Verify)
+	envelope, err := wire.OpenCall(entry.Input, wire.ActionCreate, "", verify)
 	if err != nil {
 		return nil, err
 	}
@@ -142,12 +146,12 @@ func firstInput(entry Entry) (Input, error) {
 }
 
 // acceptance checks that the seller signed the offer, and the buyer a call on that very offer.
-func acceptance(entry Entry) (Input, error) {
-	offer, _, err := offers.Open(entry.Pinned.Offer, wire.Verify)
+func acceptance(entry Entry, verify wire.Verifier) (Input, error) {
+	offer, _, err := offers.Open(entry.Pinned.Offer, verify)
 	if err != nil {
 		return nil, fmt.Errorf("its offer: %w", err)
 	}
-	envelope, err := wire.OpenCall(entry.Input, offers.ActionAccept, offer.ID.String(), wire.Verify)
+	envelope, err := wire.OpenCall(entry.Input, offers.ActionAccept, offer.ID.String(), verify)
 	if err != nil {
 		return nil, err
 	}

@@ -29,7 +29,7 @@ func (a *API) callPact(action wire.Action) handler {
 		if err != nil {
 			return err
 		}
-		input, err := engine.ParseCall(call, a.Signatures.Verify)
+		input, err := wire.VerifyTogether(func(verify wire.Verifier) (engine.Input, error) { return engine.ParseCall(call, verify) })
 		if err != nil {
 			return err
 		}
