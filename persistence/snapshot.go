@@ -42,16 +42,25 @@ func (s *Snapshot) State() *engine.Pact {
 	return s.Pact
 }
 
+var recordStart, comma, nextMember, recordEnd = []byte(`{"pact":`), []byte(","), []byte(`,"next":`), []byte("}")
+
+// RecordParts returns the JSON of an engine.Record, in pieces that all its readers share. It may write to scratch.
+func (s *Snapshot) RecordParts(scratch []byte) [7][]byte {
+	s.encodeOnce.Do(func() {
+		// The copy which stays is no larger than it must be.
+		progress := appendProgress(scratch[:0], s.Pact)
+		both := bytes.Clone(appendJSON(progress, s.Pact.Next()))
+		s.progress, s.next = both[:len(progress)], both[len(progress):]
+	})
+	return [...][]byte{recordStart, s.progress[:len(s.progress)-1], comma, s.Charter[1:], nextMember, s.next, recordEnd}
+}
+
 // AppendRecord appends the JSON of an engine.Record.
 func (s *Snapshot) AppendRecord(b []byte) []byte {
-	s.encodeOnce.Do(func() {
-		// The end of b is scratch space, so that the copy which stays is no larger than it must be.
-		withProgress := appendProgress(b, s.Pact)
-		both := bytes.Clone(appendJSON(withProgress, s.Pact.Next())[len(b):])
-		s.progress, s.next = both[:len(withProgress)-len(b)], both[len(withProgress)-len(b):]
-	})
-	b = joinCharter(append(append(b, `{"pact":`...), s.progress...), s.Charter)
-	return append(append(append(b, `,"next":`...), s.next...), '}')
+	for _, part := range s.RecordParts(b[len(b):]) {
+		b = append(b, part...)
+	}
+	return b
 }
 
 // AppendPact appends the JSON of a pact, given its charter already encoded.

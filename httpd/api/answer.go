@@ -2,6 +2,7 @@ package api
 
 import (
 	"errors"
+	"slices"
 	"strconv"
 
 	"github.com/go-json-experiment/json"
@@ -80,21 +81,21 @@ func answerRaw(ctx *fasthttp.RequestCtx, body []byte) {
 
 // answerRecord answers with the outcome of a read or a write of a pact.
 func answerRecord(ctx *fasthttp.RequestCtx, snapshot *persistence.Snapshot, err error) error {
-	if err == nil {
-		ctx.SetContentType("application/json")
-		ctx.Response.SwapBody(snapshot.AppendRecord(spareBuffer(ctx)))
+	if err != nil {
+		return err
 	}
-	return err
-}
-
-// spareBuffer returns the connection's own buffer, or another if that left with a large answer.
-func spareBuffer(ctx *fasthttp.RequestCtx) []byte {
-	if own := ctx.Response.SwapBody(nil); own != nil {
-		return own[:0]
+	ctx.SetContentType("application/json")
+	buffer, size := spareBuffer(ctx), 0
+	parts := snapshot.RecordParts(buffer)
+	for _, part := range parts {
+		size += len(part)
 	}
-	if spare, ok := largeBuffers.Get().(*[]byte); ok {
-		return (*spare)[:0]
+	if size <= largeAnswerBytes {
+		ctx.Response.SwapBody(snapshot.AppendRecord(buffer))
+		return nil
 	}
+	// Hundreds of parties may be given one record of megabytes at once, so none gets a copy.
+	ctx.SetBodyStream(&largeAnswer{Buffers: slices.Clone(parts[:]), sharedBy: snapshot, buffer: buffer}, size)
 	return nil
 }
 

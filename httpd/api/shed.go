@@ -1,11 +1,9 @@
 package api
 
 import (
-	"bytes"
 	"cmp"
 	"errors"
 	"runtime"
-	"sync"
 	"sync/atomic"
 	"time"
 
@@ -18,10 +16,6 @@ import (
 )
 
 const (
-	// largeAnswerBytes is the most that a connection may hold uncounted.
-	largeAnswerBytes = 32 << 10
-	// answerGrace is how long a large answer is safe from the reads that want its room.
-	answerGrace = 2 * time.Second
 	maxPageWait = 2 * time.Second
 
 	// A burst may fill the room for new work. Once that overflows it is a flood, in which a long
@@ -120,56 +114,7 @@ func (c *capacity) work(ctx *fasthttp.RequestCtx, limit limits.Load, handle hand
 func (c *capacity) receive(ctx *fasthttp.RequestCtx) ([]byte, error) {
 	if length := ctx.Request.Header.ContentLength(); stillArriving(ctx) && length <= wire.MaxBodyBytes {
 		conn := ctx.Conn()
-		defer c.bodies.Hold(cmp.Or(max(length, 0), wire.MaxBodyBytes), time.Now(), func() { _ = conn.SetReadDeadline(time.Now()) })()
+		defer c.bodies.Hold(ctx, cmp.Or(max(length, 0), wire.MaxBodyBytes), time.Now(), func() { _ = conn.SetReadDeadline(time.Now()) })()
 	}
 	return readBody(ctx)
-}
-
-// send counts a large answer until its client has taken it. The answer to a write is never
-// refused here, since the write has taken effect.
-func (c *capacity) send(ctx *fasthttp.RequestCtx, mayShed bool) error {
-	if ctx.Response.IsBodyStream() {
-		return nil
-	}
-	body := ctx.Response.Body()
-	if cap(body) <= largeAnswerBytes {
-		return nil
-	}
-	buffer := ctx.Response.SwapBody(nil) // or an idle connection would keep it
-	if len(body) <= largeAnswerBytes {
-		ctx.SetBody(body)
-		recycle(buffer)
-		return nil
-	}
-	now := time.Now()
-	if mayShed && !c.answers.Spares(len(body), now.Add(-answerGrace)) {
-		return errOverloaded
-	}
-	release := c.answers.Hold(len(body), now, connectionOf(ctx).abort)
-	ctx.SetBodyStream(&largeAnswer{bytes.NewReader(body), buffer, release}, len(body))
-	return nil
-}
-
-// largeBuffers holds the *[]byte that large answers have left behind.
-var largeBuffers sync.Pool
-
-// recycle keeps no huge buffer, since an answer is counted by its length and not by the buffer that it is in.
-func recycle(buffer []byte) {
-	if cap(buffer) > largeAnswerBytes && cap(buffer) <= 8*largeAnswerBytes {
-		largeBuffers.Put(&buffer)
-	}
-}
-
-type largeAnswer struct {
-	*bytes.Reader
-	buffer  []byte
-	release func()
-}
-
-// Close is called by fasthttp once the answer is written, or has failed.
-func (l *largeAnswer) Close() error {
-	l.release()
-	recycle(l.buffer)
-	l.buffer = nil
-	return nil
 }

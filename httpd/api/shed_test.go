@@ -157,8 +157,8 @@ func TestAnAnswerThatNobodyTakesGivesWay(t *testing.T) {
 	stalled := s.send("POST /huge", 0, 0)
 	_, err := stalled.Peek(1)
 	require.NoError(t, err)
-	require.False(t, s.capacity.answers.Spares(1, before), "a read is shed while the answer is young")
-	require.True(t, s.capacity.answers.Spares(1, time.Now()), "and takes its room later")
+	require.False(t, s.capacity.answers.Spares(t, 1, before), "a read is shed while the answer is young")
+	require.True(t, s.capacity.answers.Spares(t, 1, time.Now()), "and takes its room later")
 
 	_, whole := s.expect(s.send("POST /huge", 0, 0), http.StatusOK)
 	require.Len(t, whole, hugeAnswerBytes)

@@ -14,44 +14,67 @@ type Transit struct {
 	mutex     sync.Mutex
 	held      int
 	transfers list.List // oldest first
+	byOwner   map[any]*list.Element
 }
 
+// transfer is some bytes, and the clients that they wait for.
 type transfer struct {
-	bytes  int
-	since  time.Time
-	cutOff func()
-	ended  bool
+	owner   any
+	bytes   int
+	since   time.Time
+	cutOffs list.List
 }
 
-// Hold counts a transfer until release is called, or until a later one needs its room and calls cutOff.
-func (t *Transit) Hold(bytes int, now time.Time, cutOff func()) (release func()) {
+// Hold counts bytes until release is called, or until a later transfer needs their room and calls cutOff.
+// The bytes of one owner count once, however many hold them.
+func (t *Transit) Hold(owner any, bytes int, now time.Time, cutOff func()) (release func()) {
 	t.mutex.Lock()
 	defer t.mutex.Unlock()
-	for t.held+bytes > t.Budget && t.transfers.Len() > 0 {
-		// Under the lock, so that it cannot hit a later request on the same connection.
-		t.end(t.transfers.Front()).cutOff()
+	entry := t.byOwner[owner]
+	if entry == nil {
+		t.makeRoom(bytes)
+		if t.byOwner == nil {
+			t.byOwner = map[any]*list.Element{}
+		}
+		entry = t.transfers.PushBack(&transfer{owner: owner, bytes: bytes})
+		t.byOwner[owner], t.held = entry, t.held+bytes
 	}
-	t.held += bytes
-	entry := t.transfers.PushBack(&transfer{bytes: bytes, since: now, cutOff: cutOff})
+	t.transfers.MoveToBack(entry)
+	held := entry.Value.(*transfer)
+	held.since = now
+	client := held.cutOffs.PushBack(cutOff)
 	return func() {
 		t.mutex.Lock()
 		defer t.mutex.Unlock()
-		t.end(entry)
+		if held.cutOffs.Remove(client); held.cutOffs.Len() == 0 && t.byOwner[owner] == entry {
+			t.end(entry)
+		}
+	}
+}
+
+// makeRoom cuts off under the lock, so that it cannot hit a later request on the same connection.
+func (t *Transit) makeRoom(bytes int) {
+	for t.held+bytes > t.Budget && t.transfers.Len() > 0 {
+		for client := t.end(t.transfers.Front()).cutOffs.Front(); client != nil; client = client.Next() {
+			client.Value.(func())()
+		}
 	}
 }
 
 func (t *Transit) end(entry *list.Element) *transfer {
-	ending := t.transfers.Remove(entry).(*transfer)
-	if !ending.ended {
-		ending.ended, t.held = true, t.held-ending.bytes
-	}
-	return ending
+	ended := t.transfers.Remove(entry).(*transfer)
+	delete(t.byOwner, ended.owner)
+	t.held -= ended.bytes
+	return ended
 }
 
 // Spares reports whether holding that many bytes would spare every transfer that began after a time.
-func (t *Transit) Spares(bytes int, after time.Time) bool {
+func (t *Transit) Spares(owner any, bytes int, after time.Time) bool {
 	t.mutex.Lock()
 	defer t.mutex.Unlock()
+	if t.byOwner[owner] != nil {
+		return true
+	}
 	excess := t.held + bytes - t.Budget
 	for entry := t.transfers.Front(); entry != nil && excess > 0; entry = entry.Next() {
 		oldest := entry.Value.(*transfer)
