@@ -101,9 +101,19 @@ func answerRecord(ctx *fasthttp.RequestCtx, snapshot *persistence.Snapshot, err 
 
 // answerPage answers {name: list, nextCursor?}.
 func answerPage(ctx *fasthttp.RequestCtx, name string, list jsontext.Value, nextCursor string) {
-	body := append(append(make([]byte, 0, len(list)+64), `{"`+name+`":`...), list...)
+	tail := "}"
 	if nextCursor != "" {
-		body = append(body, `,"nextCursor":"`+nextCursor+`"`...)
+		tail = `,"nextCursor":"` + nextCursor + `"}`
 	}
-	answerRaw(ctx, append(body, '}'))
+	answerParts(ctx, []byte(`{"`+name+`":`), list, []byte(tail))
+}
+
+// answerParts answers with JSON whose middle may be too large to copy.
+func answerParts(ctx *fasthttp.RequestCtx, head, middle, tail []byte) {
+	if len(middle) <= largeAnswerBytes {
+		answerRaw(ctx, slices.Concat(head, middle, tail))
+		return
+	}
+	ctx.SetContentType("application/json")
+	ctx.SetBodyStream(&largeAnswer{Buffers: [][]byte{head, middle, tail}, sharedBy: ctx}, len(head)+len(middle)+len(tail))
 }

@@ -2,12 +2,12 @@ package api
 
 import (
 	"context"
+	"fmt"
 	"math"
 	"slices"
 	"strconv"
 	"strings"
 
-	"github.com/go-json-experiment/json/jsontext"
 	"github.com/valyala/fasthttp"
 
 	"pact/engine"
@@ -94,17 +94,16 @@ func (a *API) readHistory(ctx *fasthttp.RequestCtx) error {
 	if err != nil {
 		return err
 	}
-	// An engine.History whose entries stay as they are stored.
-	history := struct {
-		Entries jsontext.Value `json:"entries"`
-		Head    wire.Digest    `json:"head"`
-		Sig     wire.Signature `json:"sig,omitzero"`
-	}{Head: snapshot.Pact.Head}
-	if history.Entries, err = a.Store.History(snapshot); err != nil {
+	entries, err := a.Store.History(snapshot)
+	if err != nil {
 		return err
 	}
-	if key, ok := a.EvaluatorKeys[snapshot.Pact.Evaluator.Pubkey]; ok {
-		history.Sig = key.Sign(wire.HeadDigest(snapshot.Pact.ID.String(), history.Head))
+	// An engine.History, put together by hand so that megabytes of entries are not parsed again.
+	p := snapshot.Pact
+	tail := fmt.Appendf(nil, `,"head":"%s"`, p.Head)
+	if key, ok := a.EvaluatorKeys[p.Evaluator.Pubkey]; ok {
+		tail = fmt.Appendf(tail, `,"sig":"%s"`, key.Sign(wire.HeadDigest(p.ID.String(), p.Head)))
 	}
-	return answer(ctx, history)
+	answerParts(ctx, []byte(`{"entries":`), entries, append(tail, '}'))
+	return nil
 }
