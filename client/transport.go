@@ -58,7 +58,10 @@ func exchange[T any](ctx context.Context, c *Client, r request) (answer T, err e
 			return err
 		}
 		defer response.Body.Close()
-		body, err = io.ReadAll(response.Body)
+		// The announced length is trusted only so far.
+		received := bytes.NewBuffer(make([]byte, 0, min(max(response.ContentLength, 0), 16<<20)+bytes.MinRead))
+		_, err = received.ReadFrom(response.Body)
+		body = received.Bytes()
 		return err
 	})
 	if err != nil {
