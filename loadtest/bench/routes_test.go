@@ -253,7 +253,9 @@ func (s *scene) proposal() engine.ProposeCall {
 	return engine.ProposeCall{Evidence: []engine.Evidence{{Note: prose(s.text)}}, Distribution: []engine.Share{{Party: s.agent.Party(), BP: 10_000}}}
 }
 
-func (s *scene) objection() engine.ObjectCall { return engine.ObjectCall{Reason: prose(min(s.terms, engine.MaxTextBytes))} }
+func (s *scene) objection() engine.ObjectCall {
+	return engine.ObjectCall{Reason: prose(min(s.terms, engine.MaxTextBytes))}
+}
 
 // by has all of keys make one call at once.
 func (s *scene) by(id wire.PactID, action wire.Action, call any, keys []wire.Key) wire.PactID {
