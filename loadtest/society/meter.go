@@ -80,6 +80,9 @@ func (m *meter) fill(r *Report) {
 	defer m.mu.Unlock()
 	r.Requests, r.Throttled, r.TooLate, r.Latency = m.requests, m.throttled, m.tooLate, m.latencies.summary()
 	r.Errors, r.FirstErrors = m.errors, m.firstErrors
+	if m.throttled > m.requests/100 {
+		r.Notes = append(r.Notes, "The server put off over 1% of the requests, so even honest agents may have missed deadlines. Give a longer --pace, or lift its rate limit.")
+	}
 }
 
 // observe samples the run until ctx ends, and once more then.
@@ -93,7 +96,8 @@ func observe(ctx context.Context, length time.Duration, m *meter, agents []*agen
 		now := time.Now()
 		sample := Sample{Seconds: rounded(now.Sub(start).Seconds()), Gain: meanGains(agents)}
 		m.mu.Lock()
-		sample.RequestsPerSecond = math.Round(float64(m.requests-requests) / now.Sub(last).Seconds())
+		// The last interval is cut short, and would make a spike of a few requests.
+		sample.RequestsPerSecond = math.Round(float64(m.requests-requests) / max(now.Sub(last), interval).Seconds())
 		sample.Latency, m.sinceTheLastSample = m.sinceTheLastSample.summary(), histogram{}
 		errors := m.errors
 		requests, last = m.requests, now

@@ -159,5 +159,8 @@ func (r *Report) String() string {
 	for _, text := range r.FirstFaults {
 		fmt.Fprintf(&b, "  %s\n", text)
 	}
+	for _, note := range r.Notes {
+		fmt.Fprintln(&b, note)
+	}
 	return b.String()
 }

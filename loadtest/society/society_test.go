@@ -124,6 +124,7 @@ func TestALongTimeoutAndARateLimitAreNoErrors(t *testing.T) {
 	})
 	report := runUntil(t, plan, func(r *Report) bool { return r.Endings[engine.ReasonVerdict] > 1 })
 	assert.Positive(t, report.Throttled)
+	assert.Contains(t, report.String(), "--pace")
 	assert.Zero(t, report.Open)
 	assert.Zero(t, report.Endings[engine.ReasonNoVerdict])
 }
@@ -168,6 +169,7 @@ func TestAnInterruptedRunGivesNoReport(t *testing.T) {
 
 func TestTheAuditCatchesEachKindOfLie(t *testing.T) {
 	w := newWorld(planOn(t, testWindow), newMeter())
+	w.For = time.Second
 	_, err := w.survey(t.Context())
 	require.NoError(t, err)
 	note := newMeter().note
