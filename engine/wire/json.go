@@ -9,7 +9,6 @@ import (
 	"reflect"
 	"strconv"
 	"strings"
-	"sync"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -44,15 +43,11 @@ func MustCanonical(value any) jsontext.Value {
 	return canonical
 }
 
-var decoders = sync.Pool{New: func() any { return new(jsontext.Decoder) }}
-
 // Signable returns the canonical form of a value that stands depth levels
 // inside a signed body. It refuses numbers that other languages would round,
 // since canonical JSON would quietly change what they say.
 func Signable(raw jsontext.Value, depth int) (jsontext.Value, error) {
-	decoder := decoders.Get().(*jsontext.Decoder)
-	defer decoders.Put(decoder)
-	decoder.Reset(bytes.NewBuffer(raw), jsontext.AllowDuplicateNames(true))
+	decoder := jsontext.NewDecoder(bytes.NewBuffer(raw), jsontext.AllowDuplicateNames(true))
 	for {
 		token, err := decoder.ReadToken()
 		if errors.Is(err, io.EOF) {
