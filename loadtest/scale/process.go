@@ -2,10 +2,10 @@ package scale
 
 import (
 	"context"
+	"fmt"
 	"io"
 	"os"
 	"path/filepath"
-	"slices"
 	"time"
 
 	"pact/loadtest/bench"
@@ -39,27 +39,35 @@ func trade(ctx context.Context, server *child.Server, length time.Duration) (per
 	return report.Pact.Median.TradesPerSecond, nil
 }
 
-// trades alternates between the stores, so that a change in the machine's speed falls on both.
+// trades makes one long run on each store. A large store compacts in rare bursts, which short runs would miss.
 func (r *run) trades(ctx context.Context) error {
-	var large, empty [repeats]float64
-	for i := range repeats {
-		err := r.onEmptyStore(ctx, func(server *child.Server, _ string) (err error) {
-			empty[i], err = trade(ctx, server, r.TradeFor)
-			return err
-		})
+	return r.onEmptyStore(ctx, func(server *child.Server, _ string) error {
+		empty, err := trade(ctx, server, r.TradeFor)
 		if err != nil {
 			return err
 		}
-		if large[i], err = trade(ctx, r.server, r.TradeFor); err != nil {
+		server.Kill()
+		large, err := trade(ctx, r.server, r.TradeFor)
+		r.note("this store", large, "trades/s")
+		r.note("an empty store", empty, "trades/s")
+		r.note("ratio", large/empty, "×")
+		return err
+	})
+}
+
+// settle waits until the server has done the work that an earlier load left it.
+func (r *run) settle(ctx context.Context) error {
+	const look = 200 * time.Millisecond
+	ctx, cancel := context.WithTimeout(ctx, time.Minute)
+	defer cancel()
+	for before := -look; ctx.Err() == nil; time.Sleep(look) {
+		used, err := r.server.CPUTime()
+		if err != nil || used-before <= look/20 {
 			return err
 		}
+		before = used
 	}
-	slices.Sort(large[:])
-	slices.Sort(empty[:])
-	r.note("this store, median", large[repeats/2], "trades/s")
-	r.note("an empty store, median", empty[repeats/2], "trades/s")
-	r.note("ratio", large[repeats/2]/empty[repeats/2], "×")
-	return nil
+	return fmt.Errorf("the server did not come to rest: %w", ctx.Err())
 }
 
 func (r *run) memory(ctx context.Context) error {
@@ -92,7 +100,7 @@ func (r *run) starts(ctx context.Context) error {
 	}{{"a clean stop", (*child.Server).Stop}, {"kill -9", (*child.Server).Kill}} {
 		var worst time.Duration
 		for i := range repeats {
-			if _, err := trade(ctx, r.server, r.TradeFor*time.Duration(i+1)/8); err != nil {
+			if _, err := trade(ctx, r.server, r.TradeFor*time.Duration(i+1)/30); err != nil {
 				return err
 			}
 			end.do(r.server)

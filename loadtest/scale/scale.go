@@ -23,7 +23,7 @@ type Plan struct {
 	Dir        string   // keeps the store for the next run; "" is a temporary folder
 	Only       []string // names of measures; none means all
 	Pacts      int
-	TradeFor   time.Duration // one run
+	TradeFor   time.Duration // on each store
 	Reads      int           // of each kind of page
 	Deadlines  int           // a thousand fall due each second
 	Entrants   int           // of the lottery, beside its operator
@@ -32,7 +32,7 @@ type Plan struct {
 }
 
 // Full is the plan at its real size.
-var Full = Plan{Pacts: 1_000_000, TradeFor: 4 * time.Second, Reads: 300, Deadlines: 10_000, Entrants: 299, BlobBytes: 256 << 20, Rest: 10 * time.Second}
+var Full = Plan{Pacts: 1_000_000, TradeFor: 15 * time.Second, Reads: 300, Deadlines: 10_000, Entrants: 299, BlobBytes: 256 << 20, Rest: 10 * time.Second}
 
 type measure struct {
 	name string
@@ -143,6 +143,9 @@ func (r *run) takeAll(ctx context.Context) error {
 		}
 		r.measure = m.name
 		fmt.Fprintln(r.progress, "measuring", m.name)
+		if err := r.settle(ctx); err != nil {
+			return err
+		}
 		if err := m.take(r, ctx); err != nil {
 			return fmt.Errorf("%s: %w", m.name, err)
 		}
