@@ -50,8 +50,10 @@ func (r *run) blob(ctx context.Context) error {
 		}
 		reference := bench.Percentile(tools[:], 50)
 		r.noteTime(fmt.Sprintf("sha256sum and cp of %d MiB, median", r.BlobBytes>>20), reference)
-		r.note("upload, synced, against their speed", reference.Seconds()/bench.Percentile(up[:], 50).Seconds(), "×")
-		r.note("download against their speed", reference.Seconds()/bench.Percentile(down[:], 50).Seconds(), "×")
+		upload, download := bench.Percentile(up[:], 50), bench.Percentile(down[:], 50)
+		r.note("upload, synced, against their speed", reference.Seconds()/upload.Seconds(), "×")
+		r.note("download against their speed", reference.Seconds()/download.Seconds(), "×")
+		r.note("both in turn against their speed", reference.Seconds()/(upload+download).Seconds(), "×")
 		r.noteBytes("the server's extra memory", extra)
 		return nil
 	})
