@@ -91,10 +91,15 @@ func (r *run) lottery(ctx context.Context) error {
 		return err
 	}
 	defer c.Close()
+	// New keys, so that a kept store's pages do not fill up with these large pacts.
+	keys := make([]wire.Key, 1+r.Entrants)
+	for i := range keys {
+		keys[i] = wire.NewKey()
+	}
 	times := make([]time.Duration, lotteries)
 	for i := range times {
 		start := time.Now()
-		if err := r.playLottery(ctx, c); err != nil {
+		if err := r.playLottery(ctx, c, keys[0], keys[1:]); err != nil {
 			return err
 		}
 		times[i] = time.Since(start)
@@ -104,8 +109,7 @@ func (r *run) lottery(ctx context.Context) error {
 }
 
 // playLottery has every entrant fund and cosign. Each has a bond, so each is paid.
-func (r *run) playLottery(ctx context.Context, c bench.Caller) error {
-	operator, entrants := r.keys[0], r.keys[1:1+r.Entrants]
+func (r *run) playLottery(ctx context.Context, c bench.Caller, operator wire.Key, entrants []wire.Key) error {
 	pact, err := c.Create(operator, &engine.Spec{
 		Rail: wire.Mock, Proposer: operator.Party(), Terms: newTerms(),
 		Parties:   []engine.PartySpec{{Party: operator.Party(), Deposit: engine.StakeOf(0), Bond: engine.StakeOf(bond)}},
