@@ -23,6 +23,9 @@ const postingTag = 0x80
 // A cursor is the number of a change, and then itemBits for the item within the party's row.
 const itemBits = 12
 
+// A party that is named in many pacts and pays into few has long runs of rows with no posting, and Badger is slow backwards.
+const maxStatementScan = 5000
+
 func journalPrefix(party wire.PartyID) key { return table(tableJournal).name(string(party)) }
 
 func journalHead(pact *engine.Pact) []byte {
@@ -58,14 +61,14 @@ func decodeJournalRow(change uint64, value []byte) (items []journalItem) {
 }
 
 // walkJournal visits a party's items beyond a cursor until visit says stop. If it
-// gives up after too many rows, it returns the cursor to go on from, and else 0.
-func (r reader) walkJournal(party wire.PartyID, from persistence.Cursor, backwards bool, visit func(journalItem) bool) (resume persistence.Cursor, err error) {
+// gives up after maxRows, it returns the cursor to go on from, and else 0.
+func (r reader) walkJournal(party wire.PartyID, from persistence.Cursor, backwards bool, maxRows int, visit func(journalItem) bool) (resume persistence.Cursor, err error) {
 	prefix := journalPrefix(party)
 	rows := r.txn.NewIterator(badger.IteratorOptions{Prefix: prefix, Reverse: backwards})
 	defer rows.Close()
 	scanned := 0
 	for rows.Seek(prefix.number(uint64(from) >> itemBits)); rows.Valid(); rows.Next() {
-		if scanned++; scanned > maxPageScan {
+		if scanned++; scanned > maxRows {
 			return from, nil
 		}
 		value, err := rows.Item().ValueCopy(nil)
@@ -94,7 +97,7 @@ func cursorText(cursor persistence.Cursor) string { return strconv.FormatUint(ui
 // Feed implements persistence.Parties.
 func (s *Store) Feed(party wire.PartyID, after persistence.Cursor, limit int) (feed engine.Feed, err error) {
 	err = s.view(func(r reader) error {
-		_, err := r.walkJournal(party, after, false, func(item journalItem) bool {
+		_, err := r.walkJournal(party, after, false, maxPageScan, func(item journalItem) bool {
 			if after = item.cursor; item.State != "" {
 				feed.Changes = append(feed.Changes, engine.FeedChange{PactID: item.PactID, State: item.State, At: item.At})
 			}
@@ -113,7 +116,7 @@ func (s *Store) Statement(party wire.PartyID, before persistence.Cursor, limit i
 		before = math.MaxInt64
 	}
 	err := s.view(func(r reader) error {
-		resume, err := r.walkJournal(party, before, true, func(item journalItem) bool {
+		resume, err := r.walkJournal(party, before, true, maxStatementScan, func(item journalItem) bool {
 			if item.State != "" {
 				return true
 			}
