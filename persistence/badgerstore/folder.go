@@ -42,7 +42,7 @@ func (f *folder) removeEmptyLogs() error {
 	}
 	entries, err := f.ReadDir(0)
 	for _, entry := range entries {
-		if extension := filepath.Ext(entry.Name()); extension != ".mem" && extension != ".vlog" {
+		if !isLog(entry.Name()) {
 			continue
 		}
 		if info, infoErr := entry.Info(); infoErr == nil && info.Size() == 0 {
@@ -51,6 +51,8 @@ func (f *folder) removeEmptyLogs() error {
 	}
 	return errors.Join(err, syscall.Flock(int(f.Fd()), syscall.LOCK_UN))
 }
+
+func isLog(path string) bool { return filepath.Ext(path) == ".mem" || filepath.Ext(path) == ".vlog" }
 
 // syncIfChanged makes new log files durable: Badger syncs their bytes but not their names.
 func (f *folder) syncIfChanged() error {
@@ -63,6 +65,7 @@ func (f *folder) syncIfChanged() error {
 	}
 	if !info.ModTime().Equal(f.changedAt) {
 		f.changedAt, f.seenAt = info.ModTime(), time.Now()
+		_ = keepLogPagesSmall() // only speed depends on it
 	} else if f.settled {
 		return nil
 	}

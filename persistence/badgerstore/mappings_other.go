@@ -3,3 +3,5 @@
 package badgerstore
 
 func (s *Store) releaseTables() error { return nil }
+
+func keepLogPagesSmall() error { return nil }

@@ -28,6 +28,14 @@ func (s *Store) releaseTables() error {
 	defer pin.Close()
 	after := s.tableFiles(dir)
 
+	return advise(syscall.MADV_DONTNEED, func(path string) bool { return before[path] && after[path] })
+}
+
+// keepLogPagesSmall switches read-ahead off for Badger's logs. With it the kernel caches
+// them in blocks of up to 2 MiB, and writes a whole block again at each sync that touched it.
+func keepLogPagesSmall() error { return advise(syscall.MADV_RANDOM, isLog) }
+
+func advise(advice uintptr, wanted func(path string) bool) error {
 	self, err := procfs.Self()
 	if err != nil {
 		return err
@@ -37,8 +45,8 @@ func (s *Store) releaseTables() error {
 		return err
 	}
 	for _, m := range mappings {
-		if m.Perms.Shared && before[m.Pathname] && after[m.Pathname] {
-			if _, _, errno := syscall.Syscall(syscall.SYS_MADVISE, m.StartAddr, m.EndAddr-m.StartAddr, syscall.MADV_DONTNEED); errno != 0 {
+		if m.Perms.Shared && wanted(m.Pathname) {
+			if _, _, errno := syscall.Syscall(syscall.SYS_MADVISE, m.StartAddr, m.EndAddr-m.StartAddr, advice); errno != 0 {
 				return errno
 			}
 		}
