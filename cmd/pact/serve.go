@@ -6,14 +6,17 @@ import (
 	"fmt"
 	"log/slog"
 	"net"
+	"os"
+	"runtime/pprof"
 
 	"pact/client/cli"
 	"pact/httpd"
 )
 
 type serveCmd struct {
-	Folder dataFlag `embed:""`
-	Listen string   `default:"127.0.0.1:8402" placeholder:"HOST:PORT" help:"Where to listen; port 0 takes a free one. Default: ${default}."`
+	Folder     dataFlag `embed:""`
+	Listen     string   `default:"127.0.0.1:8402" placeholder:"HOST:PORT" help:"Where to listen; port 0 takes a free one. Default: ${default}."`
+	CPUProfile string   `name:"cpu-profile" placeholder:"FILE" help:"Record where the time goes, for go tool pprof, until the server stops."`
 }
 
 func (cmd *serveCmd) Run(ctx context.Context, s *cli.Session) error {
@@ -26,6 +29,17 @@ func (cmd *serveCmd) Run(ctx context.Context, s *cli.Session) error {
 		return err
 	}
 	settings.Listen, settings.Log = cmd.Listen, slog.New(slog.NewJSONHandler(s.Stderr, nil))
+	if cmd.CPUProfile != "" {
+		profile, err := os.Create(cmd.CPUProfile)
+		if err != nil {
+			return err
+		}
+		defer profile.Close()
+		if err := pprof.StartCPUProfile(profile); err != nil {
+			return err
+		}
+		defer pprof.StopCPUProfile()
+	}
 	server, err := httpd.Start(settings)
 	if err != nil {
 		return err
