@@ -57,6 +57,7 @@ func (a *pactActor) receive(m message) {
 			a.mailbox.Send(flush{})
 		}
 	case flush:
+		growStack(0)
 		requests := a.waiting
 		a.waiting = nil
 		a.serve(requests)
@@ -70,6 +71,15 @@ func (a *pactActor) receive(m message) {
 		}
 		a.rest(0, true)
 	}
+}
+
+// growStack makes the goroutine's stack large enough for a step at once. Hollywood starts
+// a new goroutine for each burst of messages, whose stack would be copied at every doubling.
+//
+//go:noinline
+func growStack(i int) byte {
+	var frame [9 << 10]byte
+	return frame[i]
 }
 
 // serve fills in the answer of each request.

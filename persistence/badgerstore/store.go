@@ -101,7 +101,7 @@ func badgerOptions(dir string, log *slog.Logger) badger.Options {
 		WithDetectConflicts(false). // there is one writer
 		WithLogger(badgerLog{log}).
 		WithMetricsEnabled(false).
-		WithMemTableSize(32 << 20).
+		WithMemTableSize(64 << 20).
 		WithNumMemtables(3).
 		WithNumCompactors(2).
 		WithBaseTableSize(8 << 20).
