@@ -335,3 +335,16 @@ func TestASellersOpenOffersAreBounded(t *testing.T) {
 	require.NoError(t, err)
 	w.list(large(16))
 }
+
+func TestARevokedSellerMakesNoNewSale(t *testing.T) {
+	c := newClub(t)
+	c.order("allow", string(c.buyer.Party()))
+	c.order("allow", string(c.seller.Party()))
+	offer := c.list(c.sale("a report"))
+	bought := c.must(c.buy(offer, "first"))
+
+	c.order("revoke", string(c.seller.Party()))
+	_, err := c.buy(offer, "second")
+	require.Equal(t, refusal.OfferClosed, refusal.CodeOf(err))
+	require.Equal(t, bought.ID, c.must(c.buy(offer, "first")).ID)
+}

@@ -9,7 +9,9 @@ import (
 	"pact/actors/market"
 	"pact/actors/pacts"
 	"pact/engine"
+	"pact/engine/access"
 	"pact/engine/offers"
+	"pact/engine/refusal"
 	"pact/engine/wire"
 )
 
@@ -68,6 +70,12 @@ func (a *API) acceptOffer(ctx *fasthttp.RequestCtx) error {
 	}
 	if err := a.admit(entrant{signer: call.Signer, digest: call.Digest(), issuedAt: call.IssuedAt, needsAccess: true, tookEffect: made}); err != nil {
 		return err
+	}
+	// A seller that owes no bond needs no call to start a pact, so its offers would outlive its access.
+	if status, err := a.Access.Status(offer.By); err != nil {
+		return err
+	} else if status != access.Allowed && !made() {
+		return refusal.New(refusal.OfferClosed, "the seller of this offer has lost its access to this server")
 	}
 	snapshot, err := a.Pacts.Submit(create.ID, pacts.Call{Input: create})
 	return answerRecord(ctx, snapshot, err)
