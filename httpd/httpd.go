@@ -135,6 +135,9 @@ func (s *Server) start() error {
 		return err
 	}
 	s.onStop(func() { _ = listener.Close() }) // closed already, if serving began
+	if address, ok := listener.Addr().(*net.TCPAddr); ok && address.IP.IsUnspecified() && settings.PublicURL == "" {
+		settings.Log.Warn("set PACT_PUBLIC_URL: without it, /agents.md and /install name an address that no other machine can reach")
+	}
 	settings.PublicURL = cmp.Or(strings.TrimRight(settings.PublicURL, "/"), s.URL)
 	// These come before the actors that drive pacts, so that they hear of every change.
 	for _, start := range []func(*supervise.System, *api.API) error{s.startMarket, s.startStream, s.startAccess} {
