@@ -56,9 +56,13 @@ func (c *benchCmd) Run(ctx context.Context, s *cli.Session) error {
 	if err != nil {
 		return err
 	}
-	if c.JSON {
+	return printReport(s, report, c.JSON)
+}
+
+func printReport(s *cli.Session, report fmt.Stringer, asJSON bool) error {
+	if asJSON {
 		return s.Print(report)
 	}
-	_, err = fmt.Fprint(s.Stdout, report)
+	_, err := fmt.Fprint(s.Stdout, report)
 	return err
 }

@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"fmt"
 	"os"
 	"time"
 
@@ -32,9 +31,5 @@ func (c *overloadCmd) Run(ctx context.Context, s *cli.Session) error {
 	if err != nil {
 		return err
 	}
-	if c.JSON {
-		return s.Print(report)
-	}
-	_, err = fmt.Fprint(s.Stdout, report)
-	return err
+	return printReport(s, report, c.JSON)
 }

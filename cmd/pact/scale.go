@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"fmt"
 	"os"
 
 	"pact/client/cli"
@@ -30,9 +29,5 @@ func (c *scaleCmd) Run(ctx context.Context, s *cli.Session) (err error) {
 	if err != nil {
 		return err
 	}
-	if c.JSON {
-		return s.Print(report)
-	}
-	_, err = fmt.Fprint(s.Stdout, report)
-	return err
+	return printReport(s, report, c.JSON)
 }

@@ -61,12 +61,7 @@ func (c *societyCmd) play(ctx context.Context, s *cli.Session, plan society.Plan
 	if err != nil {
 		return err
 	}
-	if c.JSON {
-		err = s.Print(report)
-	} else {
-		_, err = fmt.Fprint(s.Stdout, report)
-	}
-	return errors.Join(err, c.writePage(report), report.Err())
+	return errors.Join(printReport(s, report, c.JSON), c.writePage(report), report.Err())
 }
 
 func (c *societyCmd) writePage(report *society.Report) error {
