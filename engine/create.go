@@ -14,7 +14,8 @@ var (
 	// ErrNonceWithoutPact refuses a stateNonce in a call that is not on a pact.
 	ErrNonceWithoutPact = refusal.Field("stateNonce", "must be 0 in a call that has no pact")
 
-	errRailDisabled = refusal.Field("rail", "is not enabled on this server; /health lists those that are")
+	// ErrRailDisabled refuses a rail that the server does not have.
+	ErrRailDisabled = refusal.Field("rail", "is not enabled on this server; /health lists those that are")
 )
 
 // Policy is what a server brings to each new pact.
@@ -102,7 +103,7 @@ func (c *Create) apply(s *step) error {
 	}
 	// Checked here and not on parsing, so that a repeated create still finds its pact after its rail is switched off.
 	if c.pinned.EscrowAccount == "" {
-		return errRailDisabled
+		return ErrRailDisabled
 	}
 	if c.purchase != nil && s.now >= c.purchase.expiresAt {
 		return offers.Expired.Closed()

@@ -33,7 +33,7 @@ func (p *Policy) CheckOffer(offer *offers.Offer, now wire.Millis) error {
 		return err
 	}
 	if p.EscrowAccounts[spec.Rail] == "" {
-		return inTemplate(errRailDisabled)
+		return inTemplate(ErrRailDisabled)
 	}
 	_, err = spec.terms.PinChecks(p.imagesFor(spec.terms))
 	return inTemplate(err)

@@ -90,7 +90,7 @@ func (d *Desk) Bind(railName wire.Rail, call *wire.SignedCall) (wire.Binding, er
 		return wanted, refusal.Field("rail", "must be the rail in the route's path")
 	}
 	if _, enabled := d.Rails[railName]; !enabled {
-		return wanted, refusal.Field("rail", "is not enabled on this server; /health lists those that are")
+		return wanted, engine.ErrRailDisabled
 	}
 	binding, bound, err := d.bindingFor(call.Signer, railName, "address", wanted.Address)
 	if err != nil || bound {

@@ -1,12 +1,9 @@
 package api
 
 import (
-	"net/url"
-
 	"github.com/valyala/fasthttp"
 
 	"pact/engine/access"
-	"pact/engine/refusal"
 	"pact/engine/wire"
 )
 
@@ -66,10 +63,9 @@ func (a *API) administerAccess(ctx *fasthttp.RequestCtx) error {
 }
 
 func (a *API) readAccess(ctx *fasthttp.RequestCtx) error {
-	name, _ := url.PathUnescape(pathValue(ctx, "party")) // a broken escape gives "", which is refused below
-	party := wire.PartyID(name)
-	if _, err := party.PublicKey(); err != nil {
-		return refusal.Field("party", "%v", err)
+	party, err := pathParty(ctx, "party")
+	if err != nil {
+		return err
 	}
 	status, err := a.Access.Status(party)
 	if err != nil {
