@@ -1,6 +1,9 @@
 package badgerstore
 
 import (
+	"bytes"
+	"slices"
+
 	"github.com/dgraph-io/badger/v4"
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -9,8 +12,16 @@ import (
 
 const changeNumberBytes = 8
 
+// termsMark stands in a pact's first entry for its terms, which the charter holds already. JSON never has this byte.
+var termsMark = []byte{0}
+
 // encodeHistoryRow leaves room in front for the committer to number the change.
-func encodeHistoryRow(entries []jsontext.Value) []byte {
+func encodeHistoryRow(change *persistence.Change) []byte {
+	entries := change.Entries
+	if change.Before == nil {
+		entries = slices.Clone(entries)
+		entries[0] = bytes.Replace(entries[0], change.After.Pact.Terms, termsMark, 1)
+	}
 	size := changeNumberBytes
 	for _, entry := range entries {
 		size += len(entry) + 1
@@ -22,11 +33,15 @@ func encodeHistoryRow(entries []jsontext.Value) []byte {
 	return row[:size-1]
 }
 
-func (r reader) eachHistoryRow(serial persistence.Serial, visit func(firstSeq, change uint64, entries []byte) (more bool, err error)) error {
-	prefix := rowKey(tableHistory, serial)
+func (r reader) eachHistoryRow(of *persistence.Snapshot, visit func(firstSeq, change uint64, entries []byte) (more bool, err error)) error {
+	prefix := rowKey(tableHistory, of.Serial)
 	return r.scan(prefix, prefix, func(seq []byte, item *badger.Item) (more bool, err error) {
 		err = item.Value(func(row []byte) error {
-			more, err = visit(numberIn(seq), numberIn(row), row[changeNumberBytes:])
+			entries := row[changeNumberBytes:]
+			if numberIn(seq) == 0 {
+				entries = bytes.Replace(entries, termsMark, of.Pact.Terms, 1)
+			}
+			more, err = visit(numberIn(seq), numberIn(row), entries)
 			return err
 		})
 		return more, err
@@ -37,7 +52,7 @@ func (r reader) eachHistoryRow(serial persistence.Serial, visit func(firstSeq, c
 func (s *Store) History(of *persistence.Snapshot) (jsontext.Value, error) {
 	list := []byte{'['}
 	err := s.view(func(r reader) error {
-		return r.eachHistoryRow(of.Serial, func(firstSeq, _ uint64, entries []byte) (bool, error) {
+		return r.eachHistoryRow(of, func(firstSeq, _ uint64, entries []byte) (bool, error) {
 			if firstSeq >= of.Pact.Version {
 				return false, nil
 			}

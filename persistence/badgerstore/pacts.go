@@ -19,7 +19,7 @@ func (s *Store) Commit(change *persistence.Change) error {
 	if err != nil {
 		return err
 	}
-	history := encodeHistoryRow(change.Entries)
+	history := encodeHistoryRow(change)
 	before, after := change.Before.State(), change.After.Pact
 	joined, left := indexChanges(before, after)
 	parties := sortByParty(before, after, change.Postings, change.Notices)

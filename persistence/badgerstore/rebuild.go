@@ -54,7 +54,11 @@ func (s *Store) rebuildFrom(serial persistence.Serial) error {
 	}
 	var commits []commit
 	err := s.view(func(r reader) error {
-		return r.eachHistoryRow(serial, func(_, change uint64, entries []byte) (bool, error) {
+		snapshot, err := r.snapshot(serial)
+		if err != nil {
+			return err
+		}
+		return r.eachHistoryRow(snapshot, func(_, change uint64, entries []byte) (bool, error) {
 			commits = append(commits, commit{number: change})
 			return true, json.Unmarshal(fmt.Appendf(nil, "[%s]", entries), &commits[len(commits)-1].entries)
 		})

@@ -28,6 +28,7 @@ func Run(t *testing.T, open func(dir string) (persistence.Store, error)) {
 		"a refusal spares the others":       refusalSparesOthers,
 		"everything outlives a reopening":   outlivesReopening,
 		"a history ends at its snapshot":    historyEndsAtSnapshot,
+		"a history keeps terms as signed":   historyKeepsTerms,
 		"the first binding stands":          firstBindingStands,
 		"lists match a model":               listsMatchModel,
 		"a queue is read in pages":          queueIsPaged,
@@ -211,6 +212,19 @@ func historyEndsAtSnapshot(b *bench) {
 		b.NoError(json.Unmarshal(list, &got))
 		b.Equal(want, got)
 	}
+}
+
+func historyKeepsTerms(b *bench) {
+	spec := Job("")
+	spec.Terms = jsontext.Value(`{"z": [1, {"\u0000": null}], "spec": "<a> & \u2028 \u001f \/ \ud83d\ude00 é \"{}\""}`)
+	change := step(b.t, nil, Create(b.t, Buyer, spec, start), start)
+	b.commit(change)
+	b.reopen()
+	stored, err := b.Load(change.After.Pact.ID)
+	b.NoError(err)
+	list, err := b.History(stored)
+	b.NoError(err)
+	b.Equal("["+string(change.Entries[0])+"]", string(list))
 }
 
 func firstBindingStands(b *bench) {
