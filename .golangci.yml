@@ -2,7 +2,7 @@ version: "2"
 
 run:
   allow-parallel-runners: true
-  build-tags: [sandbox]
+  build-tags: [rails, sandbox]
 
 issues:
   max-issues-per-linter: 0

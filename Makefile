@@ -1,5 +1,5 @@
 # Every target does its own set-up. All need Go; `test` also needs a C compiler
-# for the race detector, and `bench` needs Node.js 20 or later for the baseline.
+# for the race detector, and `bench` and the rails' targets need Node.js 20 or later.
 # The sandbox's targets need Docker: see docs/checks.md.
 
 DATA        ?= ./pact-data
@@ -10,8 +10,9 @@ VERSION     ?= $(shell git describe --tags --always --dirty 2>/dev/null)
 LINTER_VERSION := v2.15.0
 LINTER         := bin/golangci-lint-$(LINTER_VERSION)/golangci-lint
 BASELINE       := loadtest/baseline
+PEERS          := rails/evm/evmtest/peers
 
-.PHONY: build run test test-sandbox lint bench bench-sandbox images
+.PHONY: build run test test-rails peers test-sandbox lint bench bench-sandbox images
 
 build:
 	CGO_ENABLED=0 go build $(if $(VERSION),-ldflags '-X pact/httpd.Version=$(VERSION)') -o bin/pact ./cmd/pact
@@ -24,12 +25,19 @@ run: build
 test:
 	go test -race -count=1 ./...
 
+# Against real chain nodes, payers and a facilitator, all on loopback.
+# PACT_TEST_PEERS names a peers folder that is installed already.
+test-rails: $(if $(PACT_TEST_PEERS),,peers)
+	rails/evm/evmtest/run-tests
+
+peers: $(PEERS)/out/.compiled
+
 # These tests never skip: without an engine or an image they fail.
 test-sandbox:
 	sandbox/images/with-test-engine go test -race -count=1 -tags sandbox ./sandbox/docker
 
 lint: $(LINTER)
-	go vet -tags sandbox ./...
+	go vet -tags rails,sandbox ./...
 	$(LINTER) run ./...
 
 # The data folders go under bin/, because /tmp is often in memory, where a sync costs nothing.
@@ -50,4 +58,12 @@ $(LINTER):
 
 $(BASELINE)/node_modules/.installed: $(BASELINE)/package.json
 	cd $(BASELINE) && npm install --no-package-lock --no-audit --no-fund
+	touch $@
+
+$(PEERS)/node_modules/.installed: $(PEERS)/package-lock.json
+	cd $(PEERS) && npm ci --ignore-scripts --no-audit --no-fund
+	touch $@
+
+$(PEERS)/out/.compiled: $(PEERS)/node_modules/.installed $(PEERS)/compile.mjs $(wildcard $(PEERS)/*.sol)
+	node $(PEERS)/compile.mjs
 	touch $@
