@@ -16,6 +16,7 @@ import (
 	"pact/persistence"
 	"pact/persistence/storetest"
 	"pact/rails"
+	"pact/rails/mock"
 )
 
 var poke = pacts.Call{Input: engine.Poke{}}
@@ -97,8 +98,8 @@ func TestAFundBindsItsAddressAlthoughItsTrialWasRefused(t *testing.T) {
 		fund, err := engine.ParseFund(envelope)
 		s.NoError(err)
 		tooLate := func() wire.Millis { return p.FundBy }
-		desk := funding.Desk{Pacts: s.Registry, Store: s.store, Rails: map[wire.Rail]rails.Rail{wire.Mock: s.rail}, Clock: tooLate}
-		_, err = desk.Fund(p.ID, fund, nil)
+		desk := funding.Desk{Pacts: s.Registry, Store: s.store, Rails: map[wire.Rail]rails.Rail{wire.Mock: mock.New()}, Clock: tooLate}
+		_, err = desk.Fund(t.Context(), funding.Request{Pact: p, Call: fund})
 		s.NoError(err)
 		address, err := s.store.Address(wire.Mock, joiner.Party())
 		s.NoError(err)

@@ -108,6 +108,10 @@ func inputOf(p *Pact, entry Entry, verify wire.Verifier) (Input, error) {
 		return PaymentConfirmed{Party: kind.Party, Attempt: kind.Attempt, Reference: kind.Reference}, nil
 	case kind.Fact == factPaymentFailed:
 		return PaymentFailed{Party: kind.Party, Attempt: kind.Attempt}, nil
+	case kind.Fact == factPayerShort:
+		return PayerShort{Party: kind.Party, Attempt: kind.Attempt}, nil
+	case kind.Fact == factTransferReturned:
+		return returnedTransfer{kind.Party, Arrival{kind.Sender, kind.Amount, kind.Reference}}, nil
 	case kind.Fact == factPayouts:
 		return kind.Payouts, nil
 	case kind.Fact != "":

@@ -2,11 +2,9 @@ package engine
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"slices"
 
-	"pact/engine/ledger"
 	"pact/engine/money"
 	"pact/engine/refusal"
 	"pact/engine/wire"
@@ -18,15 +16,6 @@ type Funder struct {
 	Fundings    int
 	OldestNonce uint64 // calls signed before its last fund or withdraw are stale
 	Attempt     *Attempt
-}
-
-// Attempt is a payment whose outcome is not known yet.
-type Attempt struct {
-	Seq     uint64 // the history entry that made the reservation
-	Call    wire.Digest
-	Deposit money.Amount
-	Bond    money.Amount
-	Since   wire.Millis
 }
 
 // FundCall is the call of pacts.fund.
@@ -52,21 +41,6 @@ type Fund struct {
 type PaymentDue struct{ Amount money.Amount }
 
 func (p PaymentDue) Error() string { return fmt.Sprintf("payment of %s required", p.Amount) }
-
-// Requirement tells a payer what to pay. It is the `requirement` of a 402 answer.
-type Requirement struct {
-	Rail     wire.Rail    `json:"rail"`
-	Amount   money.Money  `json:"amount"`
-	Asset    money.Asset  `json:"asset"`
-	PayTo    wire.Address `json:"payTo"`
-	RailData RailData     `json:"railData"`
-}
-
-// RailData is the part of a Requirement that the rail fills in.
-type RailData struct {
-	Scheme string `json:"scheme"`
-	Live   bool   `json:"live"`
-}
 
 // ParseFund turns a verified pacts.fund envelope into its input.
 func ParseFund(envelope *wire.SignedCall) (Fund, error) {
@@ -143,6 +117,9 @@ func (p *Pact) needRoom(funder Funder) error {
 	return nil
 }
 
+// Fundings counts how often a party has taken or reserved a place.
+func (p *Pact) Fundings(party wire.PartyID) int { return p.funder(party).Fundings }
+
 func (p *Pact) funder(id wire.PartyID) Funder {
 	for _, funder := range p.Memory.Funders {
 		if funder.Party == id {
@@ -188,67 +165,6 @@ func (s *step) vacate(id wire.PartyID) {
 	}
 	party := &s.Parties[i]
 	party.Confirmed, party.Reserved, party.PaidPot, party.PaidBond = false, false, 0, 0
-}
-
-// openAttempt returns the party's attempt with that Seq, or nil if it is resolved.
-// A rail may repeat itself, and its word on one attempt must never decide the party's next.
-func (f Funder) openAttempt(seq uint64) (*Attempt, error) {
-	if seq == 0 {
-		return nil, errors.New("a report on a payment must set Attempt to the Seq of the attempt that it decides")
-	}
-	if f.Attempt == nil || f.Attempt.Seq != seq {
-		return nil, nil
-	}
-	return f.Attempt, nil
-}
-
-// PaymentConfirmed is the rail's word that an attempt has been paid.
-type PaymentConfirmed struct {
-	Party     wire.PartyID
-	Attempt   uint64 // its Seq
-	Reference string
-}
-
-func (c PaymentConfirmed) apply(s *step) error {
-	funder := s.funder(c.Party)
-	attempt, err := funder.openAttempt(c.Attempt)
-	if attempt == nil {
-		return err
-	}
-	s.remember(idOf(c.Party, attempt.Call))
-	s.recordFact(fact{Fact: factPaymentConfirmed, Party: c.Party, Attempt: c.Attempt, Reference: c.Reference})
-	s.post(ledger.Deposit, c.Party, attempt.Deposit, c.Reference)
-	s.post(ledger.Bond, c.Party, attempt.Bond, c.Reference)
-	if s.State == Created {
-		s.StateNonce++
-		s.confirm(funder)
-		return nil
-	}
-	// The place is gone, so the money goes back in full.
-	funder.Attempt = nil
-	s.setFunder(funder)
-	s.refund(c.Party, attempt.Deposit+attempt.Bond)
-	return nil
-}
-
-// PaymentFailed is the rail's word that an attempt can never be paid.
-type PaymentFailed struct {
-	Party   wire.PartyID
-	Attempt uint64 // its Seq
-}
-
-func (f PaymentFailed) apply(s *step) error {
-	funder := s.funder(f.Party)
-	if attempt, err := funder.openAttempt(f.Attempt); attempt == nil {
-		return err
-	}
-	funder.Attempt = nil
-	s.setFunder(funder)
-	s.recordFact(fact{Fact: factPaymentFailed, Party: f.Party, Attempt: f.Attempt})
-	if s.State == Created {
-		s.vacate(f.Party)
-	}
-	return nil
 }
 
 type withdraw struct{ signed }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"pact/engine/money"
 	"pact/engine/wire"
 )
 
@@ -34,17 +35,21 @@ const (
 	factDeadline         factKind = "deadline"
 	factPaymentConfirmed factKind = "paymentConfirmed"
 	factPaymentFailed    factKind = "paymentFailed"
+	factPayerShort       factKind = "payerShort"
+	factTransferReturned factKind = "transferReturned"
 	factPayouts          factKind = "payouts"
 )
 
 // fact is an input that the server observed and no party signed.
 type fact struct {
+	Amount    money.Amount  `json:"amount,omitzero"`
 	Attempt   uint64        `json:"attempt,omitzero"`
 	Deadline  DeadlineName  `json:"deadline,omitzero"`
 	Fact      factKind      `json:"fact"`
 	Party     wire.PartyID  `json:"party,omitzero"`
 	Payouts   PayoutReports `json:"payouts,omitzero"`
 	Reference string        `json:"reference,omitzero"`
+	Sender    wire.Address  `json:"sender,omitzero"`
 }
 
 func (s *step) recordFact(f fact) { s.record(wire.MustCanonical(&f), nil) }

@@ -10,6 +10,7 @@ const (
 	MaxParties          = 300
 	MaxFundingsPerParty = 3
 	MaxFundings         = 1000
+	MaxReturns          = 1000 // of direct transfers
 	MaxTermsBytes       = 64 << 10
 	MaxChecks           = 16
 	MaxEvidenceItems    = 32

@@ -115,6 +115,7 @@ type Memory struct {
 	LastAt        wire.Millis
 	Calls         []byte // the joined ids of the calls that took effect
 	Funders       []Funder
+	Receipts      []Receipt // on live rails
 	SlotFundings  int
 	ProposalNonce uint64
 	OwedSince     wire.Millis // set while any payout is pending
@@ -212,6 +213,7 @@ func (p *Pact) clone() *Pact {
 	next.Blobs = slices.Clip(p.Blobs)
 	next.Objections = slices.Clip(p.Objections)
 	next.Memory.Calls = slices.Clip(p.Memory.Calls)
+	next.Memory.Receipts = slices.Clip(p.Memory.Receipts)
 	if p.Proposal != nil {
 		next.Proposal = new(*p.Proposal)
 		next.Proposal.Cosigners = slices.Clip(p.Proposal.Cosigners)

@@ -33,6 +33,14 @@ type Payout struct {
 	Status       PayoutStatus      `json:"status"`
 	Reference    string            `json:"reference,omitzero"`
 	Reason       string            `json:"reason,omitzero"`
+	// Returns is set on the return of a direct transfer, which goes to its sender and not to the party's address.
+	Returns *Origin `json:"returns,omitzero"`
+}
+
+// Origin names a direct transfer.
+type Origin struct {
+	Sender    wire.Address `json:"sender"`
+	Reference string       `json:"reference"`
 }
 
 // PendingPayouts returns the payouts that the rail should send.

@@ -26,11 +26,12 @@ type Transition struct {
 	Entries  []jsontext.Value // new history entries; none means that nothing changed
 	Postings []ledger.Posting
 	Notices  []Notice
+	Took     bool // the input of the last step made an entry, and not only a deadline
 }
 
 // Then returns t followed by next, which must have started from t.Pact.
 func (t Transition) Then(next Transition) Transition {
-	return Transition{next.Pact, append(t.Entries, next.Entries...), append(t.Postings, next.Postings...), append(t.Notices, next.Notices...)}
+	return Transition{next.Pact, append(t.Entries, next.Entries...), append(t.Postings, next.Postings...), append(t.Notices, next.Notices...), next.Took}
 }
 
 // Step applies the deadlines that are due and then input to p, which is nil for
@@ -44,8 +45,10 @@ func Step(p *Pact, input Input, now wire.Millis) (Transition, error) {
 		s.passDeadline()
 		s.announce()
 	}
+	deadlines := len(s.entries)
 	refused := s.take(input)
 	transition, err := s.finish()
+	transition.Took = len(transition.Entries) > deadlines
 	return transition, cmp.Or(err, refused)
 }
 
@@ -64,7 +67,7 @@ func (s *step) finish() (Transition, error) {
 		return Transition{Pact: s.origin}, err
 	}
 	s.announce()
-	return Transition{s.Pact, s.entries, s.postings, s.notices}, nil
+	return Transition{Pact: s.Pact, Entries: s.entries, Postings: s.postings, Notices: s.notices}, nil
 }
 
 // Poke asks for nothing but the deadlines that are due.

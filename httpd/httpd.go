@@ -16,6 +16,7 @@ import (
 
 	"github.com/VictoriaMetrics/metrics"
 
+	"pact/actors/collector"
 	"pact/actors/evaluator/judge"
 	"pact/actors/funding"
 	"pact/actors/keeper"
@@ -107,7 +108,7 @@ func (s *Server) start() error {
 	if err != nil {
 		return fmt.Errorf("open the blob folder: %w", err)
 	}
-	enabled := map[wire.Rail]rails.Rail{wire.Mock: mock.Rail{}}
+	enabled := map[wire.Rail]rails.Rail{wire.Mock: mock.New()}
 	system, err := supervise.NewSystem(settings.Log, s.metrics)
 	if err != nil {
 		return err
@@ -120,7 +121,7 @@ func (s *Server) start() error {
 
 	handlers := &api.API{
 		Pacts: registry, Store: store, Signatures: checker, Policy: settings.policy(store.Salt(), bench, enabled),
-		Funding: &funding.Desk{Pacts: registry, Store: store, Rails: enabled, Clock: settings.Clock},
+		Funding: &funding.Desk{Pacts: registry, Store: store, Rails: enabled, Clock: settings.Clock, Log: settings.Log},
 		Vault: &vault.Vault{
 			Pacts: registry, Store: store, Blobs: blobStore, Verify: checker.Verify, Clock: settings.Clock,
 			LinkSecret:   wire.Sum([]byte("download links " + settings.EvaluatorKey.Seed())),
@@ -163,6 +164,9 @@ func (s *Server) startDrivers(system *supervise.System, store persistence.Store,
 	for name, rail := range enabled {
 		payers = append(payers, payer.New(system, name, rail, store, registry))
 	}
+	collector := collector.New(system, enabled, store, registry)
+	collector.Start()
+	s.onStop(collector.Stop)
 	for _, p := range payers {
 		p.Start()
 		s.onStop(p.Stop)

@@ -21,6 +21,7 @@ type Store interface {
 	Stream
 	Access
 	Cases
+	Claims
 
 	// Commit writes a change whole or not at all. It fails with ErrConflict if
 	// the stored pact is not change.Before, or with the refusal of another condition.
@@ -65,6 +66,7 @@ type Change struct {
 	Postings []ledger.Posting
 	Notices  []engine.Notice
 	Bindings []Binding // each as in Bind
+	Claims   []Claim   // each fails the change with ErrClaimed if its payment is taken
 }
 
 // Binding ties a party to its payout address on a rail.

@@ -124,8 +124,8 @@ func (a *pactActor) advance(requests []*request) error {
 		if step, req.err = engine.Step(total.Pact, req.Input, now); isFault(req.err) {
 			return req.err
 		}
-		if req.Binding != nil && req.err == nil && len(step.Entries) > 0 {
-			change.Bindings = append(change.Bindings, *req.Binding)
+		if step.Took {
+			req.addConditions(change, total.Pact, step.Pact)
 		}
 		total = total.Then(step)
 	}
@@ -143,6 +143,21 @@ func (a *pactActor) advance(requests []*request) error {
 		req.snapshot = change.After
 	}
 	return nil
+}
+
+// addConditions adds what must be committed with a call that took effect.
+func (c Call) addConditions(change *persistence.Change, before, after *engine.Pact) {
+	// A returned transfer is no fund, and binds nothing.
+	if c.Binding != nil && after.Fundings(c.Binding.Party) > before.Fundings(c.Binding.Party) {
+		change.Bindings = append(change.Bindings, *c.Binding)
+	}
+	if c.Claim != nil {
+		claim := *c.Claim
+		if claim.Credential != nil {
+			claim.Attempt = after.Attempt(claim.Party).Seq
+		}
+		change.Claims = append(change.Claims, claim)
+	}
 }
 
 // current returns the pact as stored, or nil if there is none.

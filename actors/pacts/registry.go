@@ -89,6 +89,7 @@ func (r *Registry) Listen(listener Listener) { r.listeners = append(r.listeners,
 type Call struct {
 	Input   engine.Input
 	Binding *persistence.Binding
+	Claim   *persistence.Claim
 }
 
 // Submit hands a client's call to a pact, and returns the pact as stored after it.

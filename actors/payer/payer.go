@@ -26,7 +26,7 @@ const (
 // so a settlement id is never with the rail twice at once.
 type Payer struct {
 	name       wire.Rail
-	rail       rails.Rail
+	rail       rails.Outlet
 	store      persistence.Store
 	registry   *pacts.Registry
 	supervisor *supervise.Supervisor
@@ -35,7 +35,7 @@ type Payer struct {
 }
 
 // New returns a rail's actor, already listening to the registry. Start it once every listener is in place.
-func New(system *supervise.System, name wire.Rail, rail rails.Rail, store persistence.Store, registry *pacts.Registry) *Payer {
+func New(system *supervise.System, name wire.Rail, rail rails.Outlet, store persistence.Store, registry *pacts.Registry) *Payer {
 	p := &Payer{name: name, rail: rail, store: store, registry: registry, supervisor: system.Supervisor("rail")}
 	failures := system.Metrics.NewCounter(fmt.Sprintf("pact_payout_failures_total{rail=%q}", name))
 	p.pool = supervise.NewPool(p.supervisor, supervise.Work[wire.PactID]{

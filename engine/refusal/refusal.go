@@ -38,6 +38,8 @@ const (
 	Overloaded      Code = "overloaded"
 	Unavailable     Code = "unavailable"
 	PaymentPending  Code = "payment_pending"
+	PaymentSpent    Code = "payment_spent"
+	PaymentReturned Code = "payment_returned"
 )
 
 // Retry tells a client what a second try needs.

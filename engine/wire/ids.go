@@ -25,8 +25,15 @@ type Clock func() Millis
 // Rail names a way to move money.
 type Rail string
 
-// Mock is the rail of play money.
-const Mock Rail = "mock"
+// The rails.
+const (
+	Mock Rail = "mock" // play money
+	X402 Rail = "x402" // USDC on Base
+	MPP  Rail = "mpp"  // USDC.e on Tempo
+)
+
+// PaymentID is a rail's one name for a payment into escrow, so that none is taken twice.
+type PaymentID string
 
 // Live reports whether the rail moves real money.
 func (r Rail) Live() bool { return r != Mock }

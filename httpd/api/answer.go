@@ -12,6 +12,7 @@ import (
 	"pact/actors/funding"
 	"pact/engine/refusal"
 	"pact/persistence"
+	"pact/rails"
 )
 
 var statuses = map[refusal.Code]int{
@@ -34,6 +35,8 @@ var statuses = map[refusal.Code]int{
 	refusal.StaleNonce:      fasthttp.StatusConflict,
 	refusal.AlreadyFunded:   fasthttp.StatusConflict,
 	refusal.AddressBound:    fasthttp.StatusConflict,
+	refusal.PaymentSpent:    fasthttp.StatusConflict,
+	refusal.PaymentReturned: fasthttp.StatusConflict,
 	refusal.TooLarge:        fasthttp.StatusRequestEntityTooLarge,
 	refusal.Invalid:         fasthttp.StatusUnprocessableEntity,
 	refusal.OverLimit:       fasthttp.StatusUnprocessableEntity,
@@ -55,6 +58,7 @@ func (a *API) refuse(ctx *fasthttp.RequestCtx, route string, err error) {
 	var body any = refused
 	if challenge, ok := errors.AsType[*funding.Challenge](err); ok {
 		body = challenge
+		setHeaders(ctx, challenge.Headers)
 	}
 	ctx.SetStatusCode(statuses[refused.Code])
 	if refused.Retry == refusal.Later {
@@ -65,6 +69,12 @@ func (a *API) refuse(ctx *fasthttp.RequestCtx, route string, err error) {
 	answerRaw(ctx, encoded)
 	if stillArriving(ctx) {
 		closeUnread(ctx)
+	}
+}
+
+func setHeaders(ctx *fasthttp.RequestCtx, headers []rails.Header) {
+	for _, header := range headers {
+		ctx.Response.Header.Set(header.Name, header.Value)
 	}
 }
 

@@ -80,7 +80,7 @@ func (a *API) Routes() []Route {
 		{get, "/pacts/{id}", a.readPact},
 		{get, "/pacts/{id}/outcomes", a.readOutcomes},
 		{get, "/pacts/{id}/history", a.paging(a.readHistory)},
-		{post, "/pacts/{id}/fund", a.finishing(a.fundPact)},
+		{post, "/pacts/{id}/fund", a.fundPact},
 		{post, "/pacts/{id}/withdraw", a.finishing(a.callPact(wire.ActionWithdraw))},
 		{post, "/pacts/{id}/propose", a.finishing(a.callPact(wire.ActionPropose))},
 		{post, "/pacts/{id}/cosign", a.finishing(a.callPact(wire.ActionCosign))},

@@ -82,11 +82,7 @@ func (a *API) openCall(ctx *fasthttp.RequestCtx, action wire.Action, subject str
 	if err != nil {
 		return nil, err
 	}
-	verify := a.Signatures.Verify
-	if action == wire.ActionFund {
-		verify = a.Signatures.VerifyTwice
-	}
-	return wire.OpenCall(body, action, subject, verify)
+	return wire.OpenCall(body, action, subject, a.Signatures.Verify)
 }
 
 func pathValue(ctx *fasthttp.RequestCtx, name string) string {

@@ -37,19 +37,6 @@ func (a *API) callPact(action wire.Action) handler {
 	}
 }
 
-func (a *API) fundPact(ctx *fasthttp.RequestCtx) error {
-	id, call, err := a.openPactCall(ctx, wire.ActionFund)
-	if err != nil {
-		return err
-	}
-	fund, err := engine.ParseFund(call)
-	if err != nil {
-		return err
-	}
-	snapshot, err := a.Funding.Fund(id, fund, ctx.Request.Header.Peek)
-	return answerRecord(ctx, snapshot, err)
-}
-
 func (a *API) pokePact(ctx *fasthttp.RequestCtx) error {
 	id, err := pactID(ctx)
 	if err != nil {
@@ -89,7 +76,7 @@ func (a *API) openPactCall(ctx *fasthttp.RequestCtx, action wire.Action) (wire.P
 	if err != nil {
 		return id, nil, err
 	}
-	return id, call, a.admitToPact(id, entrantOf(call, action == wire.ActionFund))
+	return id, call, a.admitToPact(id, entrantOf(call, false))
 }
 
 func (a *API) submit(ctx *fasthttp.RequestCtx, id wire.PactID, input engine.Input) error {

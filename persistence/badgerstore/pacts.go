@@ -32,6 +32,9 @@ func (s *Store) Commit(change *persistence.Change) error {
 		if err != nil {
 			return err
 		}
+		if err := b.checkClaims(after.Rail, change.Claims); err != nil {
+			return err
+		}
 		sale, err := b.checkSale(before, after)
 		if err != nil {
 			return err
@@ -58,6 +61,7 @@ func (s *Store) Commit(change *persistence.Change) error {
 		b.closeCase(before, after)
 		b.recordParties(parties, b.LastChange)
 		b.bind(bindings)
+		b.claim(after.Rail, change.Claims)
 		b.recordSale(sale)
 		return nil
 	})

@@ -57,6 +57,10 @@ func (c *codec) progress(p *engine.Pact) error {
 		number(c, &payout.Amount)
 		text(c, &payout.Status)
 		text(c, &payout.Reference, &payout.Reason)
+		optional(c, &payout.Returns, func(origin *engine.Origin) {
+			text(c, &origin.Sender)
+			text(c, &origin.Reference)
+		})
 	})
 	c.memory(&p.Memory)
 	return c.verdict(&p.Verdict)
@@ -101,7 +105,13 @@ func (c *codec) memory(m *engine.Memory) {
 			number(c, &attempt.Seq)
 			number(c, &attempt.Deposit, &attempt.Bond)
 			number(c, &attempt.Since)
+			c.flag(&attempt.Released)
 		})
+	})
+	list(c, &m.Receipts, func(receipt *engine.Receipt) {
+		c.fixed(receipt.Call[:])
+		text(c, &receipt.Reference)
+		number(c, &receipt.At)
 	})
 }
 

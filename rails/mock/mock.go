@@ -15,19 +15,20 @@ import (
 	"pact/rails"
 )
 
-// Rail implements rails.Rail.
+// Rail is both halves of a rail.
 type Rail struct{}
 
-var _ rails.Rail = Rail{}
+// New returns the rail.
+func New() rails.Rail { return rails.Rail{Intake: Rail{}, Outlet: Rail{}} }
 
 const scheme = "mock"
 
 var addressForm = regexp.MustCompile(`^[[:graph:]]{1,128}$`)
 
-// EscrowAccount implements rails.Rail.
+// EscrowAccount implements rails.Intake.
 func (Rail) EscrowAccount() wire.Address { return "mock:escrow" }
 
-// CheckAddress implements rails.Rail. Play money needs no address, but clients may bind one.
+// CheckAddress implements rails.Intake. Play money needs no address, but clients may bind one.
 func (Rail) CheckAddress(address wire.Address) (wire.Address, error) {
 	if !addressForm.MatchString(string(address)) {
 		return "", errors.New("must be 1 to 128 ASCII characters with no spaces")
@@ -35,11 +36,13 @@ func (Rail) CheckAddress(address wire.Address) (wire.Address, error) {
 	return address, nil
 }
 
-// Challenge implements rails.Rail.
-func (Rail) Challenge(rails.Bill) engine.RailData { return engine.RailData{Scheme: scheme} }
+// Challenge implements rails.Intake.
+func (Rail) Challenge(rails.Bill, *rails.Rejection) rails.Challenge {
+	return rails.Challenge{Data: engine.RailData{Scheme: scheme}}
+}
 
-// Admit implements rails.Rail. There is no network to wait for, so the payment is final at once.
-func (Rail) Admit(bill rails.Bill, header rails.Headers) (*engine.Payment, error) {
+// Admit implements rails.Intake. There is no network to wait for, so the payment is final at once.
+func (Rail) Admit(_ context.Context, bill rails.Bill, header rails.Headers) (*rails.Admission, error) {
 	encoded := header(wire.HeaderPayment)
 	if len(encoded) == 0 {
 		return nil, nil
@@ -49,12 +52,26 @@ func (Rail) Admit(bill rails.Bill, header rails.Headers) (*engine.Payment, error
 	}
 	decoded, err := base64.StdEncoding.AppendDecode(nil, encoded)
 	if err != nil || json.Unmarshal(decoded, &proof) != nil || proof.Scheme != scheme {
-		return nil, errors.New(`on the mock rail, X-PAYMENT must be the base64 of {"scheme":"mock"}`)
+		return nil, rails.Reject(rails.Malformed, `on the mock rail, X-PAYMENT must be the base64 of {"scheme":"mock"}`)
 	}
-	return &engine.Payment{Reference: "mock:" + hex.EncodeToString(bill.Call[:16])}, nil
+	return &rails.Admission{Reference: "mock:" + hex.EncodeToString(bill.Call[:16])}, nil
 }
 
-// Pay implements rails.Rail. A transfer is named after its settlement id, so a repeat is the same transfer.
+// Send implements rails.Intake.
+func (Rail) Send(context.Context, rails.Credential) error { return errors.ErrUnsupported }
+
+// Look implements rails.Intake.
+func (Rail) Look(context.Context, rails.Credential) (rails.Outcome, error) {
+	return rails.Outcome{}, errors.ErrUnsupported
+}
+
+// Receipt implements rails.Intake.
+func (Rail) Receipt(rails.Bill, engine.Receipt) []rails.Header { return nil }
+
+// Ready implements rails.Outlet.
+func (Rail) Ready() error { return nil }
+
+// Pay implements rails.Outlet. A transfer is named after its settlement id, so a repeat is the same transfer.
 func (Rail) Pay(_ context.Context, _ wire.PactID, payouts []engine.Payout) (engine.PayoutReports, error) {
 	reports := make(engine.PayoutReports, len(payouts))
 	for i, payout := range payouts {
