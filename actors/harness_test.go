@@ -14,6 +14,7 @@ import (
 	"github.com/VictoriaMetrics/metrics"
 	"github.com/stretchr/testify/require"
 
+	"pact/actors/collector"
 	"pact/actors/keeper"
 	"pact/actors/pacts"
 	"pact/actors/payer"
@@ -59,13 +60,14 @@ type server struct {
 	dir     string
 	store   *hookedStore
 	rail    *faultyRail
+	chain   *scriptedChain
 	metrics *metrics.Set
 	stop    func()
 }
 
 func run(t *testing.T, test func(*server)) {
 	synctest.Test(t, func(t *testing.T) {
-		s := &server{Assertions: require.New(t), t: t, dir: t.TempDir(), rail: &faultyRail{}}
+		s := &server{Assertions: require.New(t), t: t, dir: t.TempDir(), rail: &faultyRail{}, chain: &scriptedChain{}}
 		s.start()
 		defer func() { s.stop() }()
 		test(s)
@@ -82,10 +84,13 @@ func (s *server) start() {
 	s.store = &hookedStore{Store: store}
 	s.Registry = pacts.NewRegistry(system, s.store, now)
 	payouts := payer.New(system, wire.Mock, s.rail, s.store, s.Registry)
+	attempts := collector.New(system, s.liveRails(), s.store, s.Registry)
 	payouts.Start()
+	attempts.Start()
 	deadlines := keeper.Start(system, s.store, s.Registry, now)
 	s.stop = sync.OnceFunc(func() {
 		deadlines.Stop()
+		attempts.Stop()
 		payouts.Stop()
 		s.Stop()
 		s.Zero(s.LiveActors())

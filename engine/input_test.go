@@ -81,7 +81,7 @@ func TestABadSpecIsRefusedByField(t *testing.T) {
 	} {
 		assertField(t, c.field, try("{"+c.member+","+spec[1:]), c.member)
 	}
-	assertField(t, "rail", try(strings.NewReplacer(`"mock"`, `"x402"`, `"7"`, `"0"`).Replace(spec)), "a rail that is off")
+	assertField(t, "rail", try(strings.NewReplacer(`"mock"`, `"mpp"`, `"7"`, `"0"`).Replace(spec)), "a rail that is off")
 }
 
 func TestABadCallIsRefusedByField(t *testing.T) {

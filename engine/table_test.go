@@ -61,7 +61,7 @@ func share(key wire.Key, bp money.BasisPoints) engine.Share {
 func policyOf(onFailure engine.OnFailure) *engine.Policy {
 	return &engine.Policy{
 		Evaluator: engine.Evaluator{Pubkey: judge.Party(), TimeoutMs: window, OnFailure: onFailure},
-		Treasury:  treasury.Party(), EscrowAccounts: map[wire.Rail]wire.Address{wire.Mock: "escrow"},
+		Treasury:  treasury.Party(), EscrowAccounts: map[wire.Rail]wire.Address{wire.Mock: "escrow", wire.X402: "escrow"},
 	}
 }
 

@@ -38,7 +38,7 @@ func Create(t testing.TB, creator wire.Key, spec engine.Spec, now wire.Millis) *
 	require.NoError(t, err)
 	create, err := engine.ParseCreate(envelope, &engine.Policy{
 		Evaluator: engine.Evaluator{Pubkey: Key(100).Party(), TimeoutMs: Window, OnFailure: engine.FailToRefund},
-		Treasury:  Key(101).Party(), EscrowAccounts: map[wire.Rail]wire.Address{wire.Mock: "escrow"},
+		Treasury:  Key(101).Party(), EscrowAccounts: map[wire.Rail]wire.Address{wire.Mock: "escrow", wire.X402: "escrow"},
 	})
 	require.NoError(t, err)
 	return create
