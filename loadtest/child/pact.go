@@ -13,7 +13,8 @@ import (
 )
 
 // Pact sets up dataDir if it is new, and serves it on loopback with no rate limits.
-func Pact(ctx context.Context, executable, dataDir string) (*Server, error) {
+// Each setting is NAME=VALUE.
+func Pact(ctx context.Context, executable, dataDir string, settings ...string) (*Server, error) {
 	// The caller's own settings could name a live rail, or the blobs of a real server.
 	environ := slices.DeleteFunc(os.Environ(), func(entry string) bool { return strings.HasPrefix(entry, "PACT_") })
 	// No engine listens there, so the server leaves the machine's own Docker alone.
@@ -26,7 +27,7 @@ func Pact(ctx context.Context, executable, dataDir string) (*Server, error) {
 	}
 
 	serve := exec.Command(executable, "serve", "--data", dataDir, "--listen", "127.0.0.1:0")
-	serve.Env = environ
+	serve.Env = append(environ, settings...)
 	ready, listening := make(chan string, 1), false
 	server, err := start(serve, func(line []byte) {
 		var event struct {

@@ -3,6 +3,7 @@ package evmtest
 import (
 	"strconv"
 	"testing"
+	"time"
 
 	"github.com/ethereum/go-ethereum/common"
 )
@@ -25,7 +26,8 @@ type Order struct {
 	MaxAmount uint64         // the most that MppxX402 pays
 	URL       string
 	Body      []byte
-	SignOnly  bool // make the credential, and do not send it
+	SignOnly  bool          // make the credential, and do not send it
+	ClockSkew time.Duration // how far the payer's clock is ahead
 }
 
 // Exchange is one request that a library made. Headers' names are in lower case.
@@ -49,13 +51,14 @@ func StartPayer(t testing.TB, env ...string) *Payer {
 // Pay returns the probe and, if that was a 402, the paid request. An error is the library's own.
 func (p *Payer) Pay(order Order) ([]Exchange, error) {
 	return post[[]Exchange](p.url+"/pay", map[string]any{
-		"library":   order.Library,
-		"rpcUrl":    order.Chain.URL,
-		"key":       "0x" + order.From.HexKey(),
-		"payTo":     order.PayTo.Hex(),
-		"maxAmount": strconv.FormatUint(order.MaxAmount, 10),
-		"url":       order.URL,
-		"body":      string(order.Body),
-		"signOnly":  order.SignOnly,
+		"library":     order.Library,
+		"rpcUrl":      order.Chain.URL,
+		"key":         "0x" + order.From.HexKey(),
+		"payTo":       order.PayTo.Hex(),
+		"maxAmount":   strconv.FormatUint(order.MaxAmount, 10),
+		"url":         order.URL,
+		"body":        string(order.Body),
+		"signOnly":    order.SignOnly,
+		"clockSkewMs": order.ClockSkew.Milliseconds(),
 	})
 }

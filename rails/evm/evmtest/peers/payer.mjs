@@ -1,4 +1,5 @@
 // Pays 402s with the real client libraries. mppx has the options that the public Pact client gives it.
+import { AsyncLocalStorage } from "node:async_hooks";
 import { ExactEvmScheme } from "@x402/evm/exact/client";
 import { wrapFetchWithPayment, x402Client } from "@x402/fetch";
 import { evm, Fetch, tempo } from "mppx/client";
@@ -9,6 +10,11 @@ import { serve } from "./serve.mjs";
 
 const usdce = "0x20C000000000000000000000b9537d11c60E8b50";
 const credentialHeaders = ["authorization", "payment-signature"];
+
+// Each order runs on a clock of its own.
+const clockSkew = new AsyncLocalStorage();
+const trueNow = Date.now;
+Date.now = () => trueNow() + (clockSkew.getStore() ?? 0);
 
 // anvil prices a Tempo transaction's `calls` as a contract creation, so the one call is shown to it as a plain one.
 function anvilTempo(url) {
@@ -66,4 +72,4 @@ async function pay(order) {
   return exchanges;
 }
 
-serve({ "/pay": pay });
+serve({ "/pay": (order) => clockSkew.run(order.clockSkewMs ?? 0, pay, order) });
