@@ -11,6 +11,7 @@ const (
 	QueuePayouts
 	QueueAttempts
 	QueueVerdicts
+	QueueBlocked // pacts with a blocked payout, by their age
 	QueueCount
 )
 
@@ -26,6 +27,11 @@ func (p *Pact) Agenda() Agenda {
 	}
 	_, agenda[QueueDeadlines] = p.Deadline()
 	agenda[QueuePayouts] = p.Memory.OwedSince
+	for i := range p.Payouts {
+		if p.Payouts[i].Status == Blocked {
+			agenda[QueueBlocked] = p.CreatedAt
+		}
+	}
 	for _, funder := range p.Memory.Funders {
 		if oldest := &agenda[QueueAttempts]; funder.Attempt != nil && (*oldest == 0 || funder.Attempt.Since < *oldest) {
 			*oldest = funder.Attempt.Since

@@ -89,7 +89,7 @@ func (r returnedTransfer) apply(s *step) error {
 	}
 	s.recordFact(fact{Fact: factTransferReturned, Party: r.party, Sender: r.Sender, Amount: r.Amount, Reference: r.Reference})
 	s.post(ledger.Deposit, r.party, r.Amount, r.Reference)
-	s.refund(r.party, r.Amount)
+	s.handBack(r.party, r.Amount)
 	s.Payouts[len(s.Payouts)-1].Returns = &Origin{r.Sender, r.Reference}
 	return nil
 }

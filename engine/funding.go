@@ -187,6 +187,6 @@ func (w withdraw) apply(s *step) error {
 	funder.OldestNonce = s.StateNonce
 	s.setFunder(funder)
 	s.vacate(w.Signer)
-	s.refund(w.Signer, party.PaidPot+party.PaidBond)
+	s.handBack(w.Signer, party.PaidPot+party.PaidBond)
 	return nil
 }

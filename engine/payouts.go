@@ -35,6 +35,19 @@ type Payout struct {
 	Reason       string            `json:"reason,omitzero"`
 	// Returns is set on the return of a direct transfer, which goes to its sender and not to the party's address.
 	Returns *Origin `json:"returns,omitzero"`
+	// Withdrawal marks money that its sender took back by choice, and so could move in and out without end.
+	Withdrawal bool `json:"-"`
+}
+
+// The reasons for which a payout is blocked only until they pass. Any other waits for the operator.
+const (
+	AwaitsAddress = "the recipient has bound no address on this rail; it is paid once it binds one"
+	AwaitsBudget  = "today's budget for the fees of withdrawals and very small payouts is spent; it is paid from a later day's"
+)
+
+// Payable reports whether the rail should be asked to send the payout.
+func (p Payout) Payable() bool {
+	return p.Status == Pending || p.Status == Blocked && (p.Reason == AwaitsAddress || p.Reason == AwaitsBudget)
 }
 
 // Origin names a direct transfer.
@@ -43,14 +56,21 @@ type Origin struct {
 	Reference string       `json:"reference"`
 }
 
-// PendingPayouts returns the payouts that the rail should send.
+// PendingPayouts returns the payouts that are Payable.
 func (p *Pact) PendingPayouts() []Payout {
-	return slices.DeleteFunc(slices.Clone(p.Payouts), func(payout Payout) bool { return payout.Status != Pending })
+	return slices.DeleteFunc(slices.Clone(p.Payouts), func(payout Payout) bool { return !payout.Payable() })
 }
 
 func (s *step) refund(party wire.PartyID, amount money.Amount) {
 	s.post(ledger.Refund, party, amount, "")
 	s.owe(party, amount)
+}
+
+// handBack is a refund that the party brought about by itself.
+func (s *step) handBack(party wire.PartyID, amount money.Amount) {
+	if s.refund(party, amount); amount != 0 {
+		s.Payouts[len(s.Payouts)-1].Withdrawal = true
+	}
 }
 
 // owe adds a payout for the history entry that was just recorded.
@@ -88,10 +108,10 @@ func (reports PayoutReports) apply(s *step) error {
 	var news PayoutReports
 	for i, report := range reports {
 		payout := &s.Payouts[positions[i]]
-		if !payout.Status.Owed() || payout.Status == report.Status {
+		report.Reason = strings.ToValidUTF8(report.Reason, "\uFFFD") // it may quote a remote error, and JSON holds only Unicode
+		if !payout.Status.Owed() || payout.Status == report.Status && payout.Reason == report.Reason {
 			continue
 		}
-		report.Reason = strings.ToValidUTF8(report.Reason, "\uFFFD") // it may quote a remote error, and JSON holds only Unicode
 		news = append(news, report)
 		payout.Status, payout.Reference, payout.Reason = report.Status, report.Reference, report.Reason
 		if !payout.Status.Owed() {

@@ -22,6 +22,7 @@ type Store interface {
 	Access
 	Cases
 	Claims
+	Transfers
 
 	// Commit writes a change whole or not at all. It fails with ErrConflict if
 	// the stored pact is not change.Before, or with the refusal of another condition.

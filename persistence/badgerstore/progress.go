@@ -57,6 +57,7 @@ func (c *codec) progress(p *engine.Pact) error {
 		number(c, &payout.Amount)
 		text(c, &payout.Status)
 		text(c, &payout.Reference, &payout.Reason)
+		c.flag(&payout.Withdrawal)
 		optional(c, &payout.Returns, func(origin *engine.Origin) {
 			text(c, &origin.Sender)
 			text(c, &origin.Reference)

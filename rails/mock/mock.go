@@ -11,6 +11,7 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"pact/engine"
+	"pact/engine/ledger"
 	"pact/engine/wire"
 	"pact/rails"
 )
@@ -70,6 +71,16 @@ func (Rail) Receipt(rails.Bill, engine.Receipt) []rails.Header { return nil }
 
 // Ready implements rails.Outlet.
 func (Rail) Ready() error { return nil }
+
+// OnNews implements rails.Outlet. Pay's first word is its last.
+func (Rail) OnNews(func(wire.PactID)) {}
+
+// Status implements rails.Outlet. Play money exists only in the ledger, so the ledger's own balance is the rail's.
+func (Rail) Status(book ledger.Book) rails.Status {
+	balance, _ := book.PaidIn.Minus(book.PaidOut)
+	_, covered := balance.Minus(book.Liabilities())
+	return rails.Status{Solvent: covered, Balance: balance, Liabilities: book.Liabilities()}
+}
 
 // Pay implements rails.Outlet. A transfer is named after its settlement id, so a repeat is the same transfer.
 func (Rail) Pay(_ context.Context, _ wire.PactID, payouts []engine.Payout) (engine.PayoutReports, error) {
