@@ -1,0 +1,49 @@
+package x402
+
+import (
+	"cmp"
+	"context"
+	"errors"
+
+	"github.com/go-json-experiment/json"
+
+	"pact/rails"
+	"pact/rails/evm"
+)
+
+// maxSendRounds bounds Send. Its pauses double, so on Base they outlast any authorization.
+const maxSendRounds = 8
+
+var errNotLanded = errors.New("the payment was handed over, but has not landed in time")
+
+// Send implements rails.Intake. It settles again whenever the nonce is unspent while the authorization
+// lives, since a settler's word proves nothing and a reorg can drop the payment. The token takes it once at most.
+func (r *Intake) Send(ctx context.Context, credential rails.Credential) error {
+	var s stored
+	if err := json.Unmarshal(credential, &s); err != nil {
+		return err
+	}
+	a := s.Signed.Authorization
+	spentAt := func(read func(context.Context) (evm.Block, error)) (spent bool) {
+		if block, err := read(ctx); err == nil {
+			spent, _ = r.spent(ctx, a, block.Number) // a node that is down is no reason not to settle
+		}
+		return spent
+	}
+	var failure error
+	for round := range maxSendRounds {
+		if !spentAt(r.chain.Head) {
+			if r.now() >= a.ValidBefore {
+				break
+			}
+			failure = r.settle(ctx, s.Signed)
+		}
+		if err := pause(ctx, r.Poll<<(round+1)); err != nil {
+			return cmp.Or(failure, err)
+		}
+		if spentAt(r.chain.Confirmed) {
+			return nil
+		}
+	}
+	return cmp.Or(failure, errNotLanded)
+}
