@@ -55,9 +55,12 @@ func (r *Intake) Admit(ctx context.Context, bill rails.Bill, header rails.Header
 		return nil, err
 	}
 	credential, err := json.Marshal(s)
-	// The chain takes one authorization for each payer and nonce, however many were signed.
-	id := fmt.Sprintf("%s/authorization/%x/%x/%x", r.CAIP2(), r.Token, a.From, a.Nonce)
-	return &rails.Admission{Payment: wire.PaymentID(id), Credential: credential}, err
+	return &rails.Admission{Payment: r.paymentID(a), Credential: credential}, err
+}
+
+// paymentID is the same for all that a payer signs with one nonce, since the token takes only one of them.
+func (r *Intake) paymentID(a authorization) wire.PaymentID {
+	return wire.PaymentID(fmt.Sprintf("%s/authorization/%x/%x/%x", r.CAIP2(), r.Token, a.From, a.Nonce))
 }
 
 // read decodes a PAYMENT-SIGNATURE header, and makes every check that needs neither clock nor chain.

@@ -3,6 +3,7 @@ package x402
 import (
 	"context"
 	"math/big"
+	"time"
 
 	"github.com/ethereum/go-ethereum/common"
 	"github.com/ethereum/go-ethereum/common/hexutil"
@@ -33,6 +34,8 @@ type authorization struct {
 	ValidBefore uint64         `json:"validBefore,string"`
 	Nonce       common.Hash    `json:"nonce"`
 }
+
+func (a authorization) expiry() time.Time { return time.Unix(int64(a.ValidBefore), 0).UTC() }
 
 func (a authorization) words() []common.Hash {
 	return []common.Hash{evm.Word(a.From), evm.Word(a.To), evm.Units(a.Value), number(a.ValidAfter), number(a.ValidBefore), a.Nonce}

@@ -16,6 +16,7 @@ import (
 	"pact/engine/wire"
 	"pact/rails"
 	"pact/rails/evm"
+	"pact/rails/evm/sender"
 )
 
 // Config is what an Intake needs. It takes either a FacilitatorURL or a Relay.
@@ -29,12 +30,9 @@ type Config struct {
 	FacilitatorURL string
 	// FacilitatorAuth is the value of the Authorization header, such as "Bearer …", or empty.
 	FacilitatorAuth string
-	// Relay settles with the server's own key.
-	Relay Relay
+	// Relay settles with the escrow's key, which pays the gas. It is the Settle of that key's sender.
+	Relay func(context.Context, sender.Authorization) error
 }
-
-// Relay sends one call to the token from the escrow's account, which pays the gas.
-type Relay func(ctx context.Context, callData []byte) error
 
 // Intake is the rails.Intake and the rails.DirectIntake of x402.
 type Intake struct {
@@ -42,7 +40,9 @@ type Intake struct {
 	chain     *evm.Chain
 	publicURL string
 	clock     wire.Clock
-	settle    func(context.Context, signedAuthorization) error
+	// One of these two is set.
+	facilitator *facilitator
+	relay       func(context.Context, sender.Authorization) error
 	// particular holds the members of a challenge's railData that only x402 has.
 	particular []byte
 }
@@ -63,10 +63,7 @@ func New(config Config) (*Intake, error) {
 	}
 	r := &Intake{
 		Escrow: evm.Escrow{Network: config.Chain.Network, Account: config.Escrow},
-		chain:  config.Chain, publicURL: strings.TrimRight(config.PublicURL, "/"), clock: config.Clock,
-		settle: func(ctx context.Context, signed signedAuthorization) error {
-			return config.Relay(ctx, signed.callData())
-		},
+		chain:  config.Chain, publicURL: strings.TrimRight(config.PublicURL, "/"), clock: config.Clock, relay: config.Relay,
 	}
 	// Payers demand an HTTPS origin here, and never call it.
 	published := public
@@ -75,7 +72,7 @@ func New(config Config) (*Intake, error) {
 		if !ok {
 			return nil, errors.New("the facilitator's URL must start with http:// or https:// and name a host")
 		}
-		r.settle = newFacilitator(base, config.FacilitatorAuth, r.Network).settle
+		r.facilitator = newFacilitator(base, config.FacilitatorAuth, r.Network)
 		if base.Scheme == "https" {
 			published = base
 		}

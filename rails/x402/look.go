@@ -94,7 +94,7 @@ func (r *Intake) lookAtHead(ctx context.Context, a authorization) (rails.Outcome
 	case short:
 		return rails.Outcome{Progress: rails.Short, Detail: "the payer lacks the balance", LookAgain: r.Poll}, nil
 	}
-	return r.unknown(fmt.Sprintf("the authorization is unused, and can land until %s", time.Unix(int64(a.ValidBefore), 0).UTC().Format(time.RFC3339))), nil
+	return r.unknown("the authorization is unused, and can land until " + a.expiry().Format(time.RFC3339)), nil
 }
 
 func (r *Intake) unknown(detail string) rails.Outcome {

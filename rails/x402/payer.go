@@ -79,7 +79,7 @@ func (o Order) sign(key *ecdsa.PrivateKey, salt string, now time.Time) (Payment,
 		return Payment{}, err
 	}
 	payment := paymentPayload{version, o.price(), resource{o.URL}, o.extensions(salt), signedAuthorization{a, signature}}
-	return Payment{Header: encodeHeader(payment), Expires: time.Unix(int64(a.ValidBefore), 0)}, nil
+	return Payment{Header: encodeHeader(payment), Expires: a.expiry()}, nil
 }
 
 // CheckReceipt reads the headers of the answer to a paid order, and returns the transaction that they name.

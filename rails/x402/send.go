@@ -9,21 +9,31 @@ import (
 
 	"pact/rails"
 	"pact/rails/evm"
+	"pact/rails/evm/sender"
 )
 
-// maxSendRounds bounds Send. Its pauses double, so on Base they outlast any authorization.
+// maxSendRounds bounds the requests to a facilitator. The pauses double, so on Base they outlast any authorization.
 const maxSendRounds = 8
 
-var errNotLanded = errors.New("the payment was handed over, but has not landed in time")
+var errNotLanded = errors.New("the facilitator has not landed the payment in time")
 
-// Send implements rails.Intake. It settles again whenever the nonce is unspent while the authorization
-// lives, since a settler's word proves nothing and a reorg can drop the payment. The token takes it once at most.
+// Send implements rails.Intake.
 func (r *Intake) Send(ctx context.Context, credential rails.Credential) error {
 	var s stored
 	if err := json.Unmarshal(credential, &s); err != nil {
 		return err
 	}
+	if r.facilitator != nil {
+		return r.settleUntilSpent(ctx, s.Signed)
+	}
 	a := s.Signed.Authorization
+	return r.relay(ctx, sender.Authorization{Payment: r.paymentID(a), Data: s.Signed.callData(), Amount: a.Value, ValidBefore: a.expiry()})
+}
+
+// settleUntilSpent asks again whenever the nonce is unspent while the authorization lives, since a
+// facilitator's word proves nothing and a reorg can drop the payment. The token takes it once at most.
+func (r *Intake) settleUntilSpent(ctx context.Context, signed signedAuthorization) error {
+	a := signed.Authorization
 	spentAt := func(read func(context.Context) (evm.Block, error)) (spent bool) {
 		if block, err := read(ctx); err == nil {
 			spent, _ = r.spent(ctx, a, block.Number) // a node that is down is no reason not to settle
@@ -36,7 +46,7 @@ func (r *Intake) Send(ctx context.Context, credential rails.Credential) error {
 			if r.now() >= a.ValidBefore {
 				break
 			}
-			failure = r.settle(ctx, s.Signed)
+			failure = r.facilitator.settle(ctx, signed)
 		}
 		if err := pause(ctx, r.Poll<<(round+1)); err != nil {
 			return cmp.Or(failure, err)
