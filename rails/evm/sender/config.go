@@ -35,9 +35,10 @@ type Fees struct {
 	EtherPrice money.Amount
 }
 
+const dollar = 1_000_000
+
 // DefaultFees returns the limits that suit a rail's chain.
 func DefaultFees(rail wire.Rail) Fees {
-	const dollar = 1_000_000
 	fees := Fees{DailyBudget: 5 * dollar, MinReserve: dollar, MaxRate: 5 * params.GWei, EtherPrice: 4000 * dollar}
 	if rail == wire.MPP {
 		fees.MaxRate = 50 * params.GWei
