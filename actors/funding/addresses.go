@@ -26,7 +26,13 @@ func (d *Desk) Bind(railName wire.Rail, call *wire.SignedCall) (wire.Binding, er
 	if err := wire.CheckFresh(call.IssuedAt, d.Clock()); err != nil {
 		return wanted, err
 	}
-	return binding.Binding, d.Store.Bind(binding)
+	if err := d.Store.Bind(binding); err != nil {
+		return binding.Binding, err
+	}
+	if d.Bound != nil {
+		d.Bound(binding)
+	}
+	return binding.Binding, nil
 }
 
 // bindingFor refuses an address that is unfit, or that is not the one that the party has bound.

@@ -21,6 +21,8 @@ type Desk struct {
 	Rails map[wire.Rail]rails.Rail
 	Clock wire.Clock
 	Log   *slog.Logger
+	// Bound, if set, hears of each address that Bind has stored. It must not block.
+	Bound func(persistence.Binding)
 }
 
 // Request is a fund as it came over HTTP.

@@ -63,6 +63,9 @@ func (s *Sender) book(t *transfer) {
 	s.account.Budget = s.account.Budget.on(s.Clock())
 	s.account.Budget.charge(t)
 	s.account.Reserve = max(s.account.Reserve-t.Fee, 0)
+	if t.Kind == filler && t.Amount > 0 && t.Outcome.void() {
+		s.Log.Error("a booked transfer that a reorg undid has not happened again", "rail", s.Chain.Rail, "nonce", t.Nonce, "pact", t.Tag.Pact, "amount", t.Amount)
+	}
 	if t.Kind != payout {
 		return
 	}
