@@ -19,6 +19,7 @@ type Tally struct {
 // Backlog counts the work that is not done yet.
 type Backlog struct {
 	Payouts         int64 `json:"payouts"`
+	BlockedPayouts  int64 `json:"blockedPayouts"` // of those
 	EvaluatorJobs   int64 `json:"evaluatorJobs"`
 	FundingAttempts int64 `json:"fundingAttempts"`
 }
@@ -60,6 +61,9 @@ func (t *Tally) count(p *Pact, sign int64) {
 	for i := range p.Payouts {
 		if p.Payouts[i].Status.Owed() {
 			t.Pending.Payouts += sign
+		}
+		if p.Payouts[i].Status == Blocked {
+			t.Pending.BlockedPayouts += sign
 		}
 	}
 	for i := range p.Memory.Funders {

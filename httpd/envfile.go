@@ -1,6 +1,8 @@
 package httpd
 
 import (
+	"cmp"
+	"encoding"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -10,6 +12,7 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/caarlos0/env/v11"
 	"github.com/joho/godotenv"
@@ -36,16 +39,12 @@ func WriteSettings(dataDir string, operator wire.PartyID) (created bool, err err
 		return false, err
 	}
 	// Written aside and then linked, so that a crash leaves no half a file and a race no second key.
-	draft, err := os.CreateTemp(dataDir, settingsFile+".*")
+	draft, err := writeDraft(dataDir, fmt.Appendf(nil, settingsTemplate, wire.NewKey().Seed(), operator))
 	if err != nil {
 		return false, err
 	}
-	defer func() { err = errors.Join(err, os.Remove(draft.Name())) }()
-	_, err = fmt.Fprintf(draft, settingsTemplate, wire.NewKey().Seed(), operator)
-	if err := errors.Join(err, draft.Sync(), draft.Close()); err != nil {
-		return false, err
-	}
-	if err := os.Link(draft.Name(), filepath.Join(dataDir, settingsFile)); errors.Is(err, fs.ErrExist) {
+	defer func() { err = errors.Join(err, os.Remove(draft)) }()
+	if err := os.Link(draft, filepath.Join(dataDir, settingsFile)); errors.Is(err, fs.ErrExist) {
 		return false, nil
 	} else if err != nil {
 		return false, err
@@ -53,9 +52,30 @@ func WriteSettings(dataDir string, operator wire.PartyID) (created bool, err err
 	return true, disk.SyncDirs(dataDir, filepath.Dir(dataDir))
 }
 
+// writeDraft leaves text on disk, in a new file that only its owner can read.
+func writeDraft(dir string, text []byte) (path string, _ error) {
+	draft, err := os.CreateTemp(dir, settingsFile+".*")
+	if err != nil {
+		return "", err
+	}
+	_, err = draft.Write(text)
+	if err := errors.Join(err, draft.Sync(), draft.Close()); err != nil {
+		return "", errors.Join(err, os.Remove(draft.Name()))
+	}
+	return draft.Name(), nil
+}
+
 // LoadSettings reads dataDir's pact.env, lays environ over it, and checks the result.
 // No error quotes a value that may be a secret.
 func LoadSettings(dataDir string, environ []string) (Settings, error) {
+	settings, err := readSettings(dataDir, environ)
+	if err != nil {
+		return settings, err
+	}
+	return settings, settings.check()
+}
+
+func readSettings(dataDir string, environ []string) (Settings, error) {
 	path := filepath.Join(dataDir, settingsFile)
 	values, err := readSettingsFile(path)
 	if err != nil {
@@ -76,28 +96,33 @@ func LoadSettings(dataDir string, environ []string) (Settings, error) {
 		}
 	}
 	settings, err := parseSettings(dataDir, values)
-	if misfit, ok := errors.AsType[env.ParseError](err); ok {
-		field, _ := reflect.TypeFor[Settings]().FieldByName(misfit.Name)
-		err = fmt.Errorf("%s: %w", field.Tag.Get("env"), misfit.Err)
-	}
 	if err != nil {
-		return Settings{}, err
+		return Settings{}, misfits(values)
 	}
-	settings.Ignored = ignored
-	return settings, settings.check()
+	settings.Ignored, settings.EvaluatorByDefault = ignored, values["PACT_EVALUATOR"] == ""
+	return settings, nil
 }
 
-func readSettingsFile(path string) (map[string]string, error) {
+// readSettingsText returns UTF-8, however the file was saved.
+func readSettingsText(path string) ([]byte, error) {
 	raw, err := os.ReadFile(path)
-	if errors.Is(err, fs.ErrNotExist) {
-		return map[string]string{}, nil
-	}
 	if err != nil {
 		return nil, err
 	}
 	text, _, err := transform.Bytes(unicode.BOMOverride(unicode.UTF8.NewDecoder()), raw)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	return text, nil
+}
+
+func readSettingsFile(path string) (map[string]string, error) {
+	text, err := readSettingsText(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return map[string]string{}, nil
+	}
+	if err != nil {
+		return nil, err
 	}
 	values, err := godotenv.UnmarshalBytes(text)
 	if _, nameless := values[""]; err != nil || nameless {
@@ -108,11 +133,41 @@ func readSettingsFile(path string) (map[string]string, error) {
 }
 
 func settingNames() map[string]bool {
+	fields, err := env.GetFieldParams(&Settings{})
+	if err != nil {
+		panic(err) // the tags are ours
+	}
 	names := map[string]bool{}
-	for field := range reflect.TypeFor[Settings]().Fields() {
-		if name := field.Tag.Get("env"); name != "" {
-			names[name] = true
-		}
+	for _, field := range fields {
+		names[field.Key] = true
 	}
 	return names
+}
+
+// misfits names the values that cannot be parsed. The library's own errors would not do: they name a
+// field that several settings share, and quote the value, which may be a secret on the wrong line.
+func misfits(values map[string]string) (all error) {
+	for _, name := range slices.Sorted(maps.Keys(values)) {
+		_, err := parseSettings("", map[string]string{name: values[name]})
+		misfit, ok := errors.AsType[env.ParseError](err)
+		if !ok {
+			continue
+		}
+		form := misfit.Type
+		if form.Kind() == reflect.Slice || form.Kind() == reflect.Pointer {
+			form = form.Elem()
+		}
+		switch {
+		case reflect.PointerTo(form).Implements(reflect.TypeFor[encoding.TextUnmarshaler]()):
+			err = misfit.Err // ours
+		case form == reflect.TypeFor[time.Duration]():
+			err = errors.New("must be a duration with its unit, such as 500ms or 24h")
+		case form.Kind() == reflect.Map:
+			err = errors.New("must be NAME=VALUE,...")
+		default:
+			err = errors.New("must be a whole number in its range")
+		}
+		all = errors.Join(all, fmt.Errorf("%s: %w", name, err))
+	}
+	return cmp.Or(all, errors.New("the settings cannot be parsed"))
 }

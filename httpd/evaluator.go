@@ -11,7 +11,6 @@ import (
 	"pact/actors/evaluator/fetch"
 	"pact/actors/evaluator/judge"
 	"pact/actors/supervise"
-	"pact/httpd/admin"
 	"pact/httpd/api"
 	"pact/sandbox"
 	"pact/sandbox/docker"
@@ -109,10 +108,7 @@ func (s *Server) prepareEvaluator(system *supervise.System, handlers *api.API, b
 	handlers.Evaluator = evaluator.New(system, evaluator.Config{
 		Store: handlers.Store, Pacts: handlers.Pacts, Blobs: handlers.Vault.Blobs, Keys: handlers.EvaluatorKeys, Clock: handlers.Clock,
 		Runner: runner, Judge: bench, Fetcher: fetch.New(s.settings.Fetch), MockBlobBudget: s.settings.MockBlobBudget,
+		MockHearingsPerDay: s.settings.MockHearingsPerDay,
 	})
-	stop, err := admin.Serve(s.settings.DataDir, handlers.Evaluator)
-	if err == nil {
-		s.stops = append(s.stops, stop)
-	}
-	return err
+	return nil
 }

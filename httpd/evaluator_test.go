@@ -148,11 +148,11 @@ func TestTheAdminSocketWorksInADeepFolderAndReplacesAStaleOne(t *testing.T) {
 	require.NoError(t, err)
 	require.NoError(t, os.Rename(filepath.Join(short, "s"), filepath.Join(dir, "admin.sock")))
 	require.NoError(t, stale.Close())
-	_, err = admin.Disputes(t.Context(), dir, wire.PactID{})
-	require.ErrorIs(t, err, admin.ErrNoServer)
+	_, err = admin.Disputes.Ask(t.Context(), dir, struct{}{})
+	require.ErrorContains(t, err, "no server is running")
 
 	httpdtest.Start(t, func(s *httpd.Settings) { s.DataDir = dir })
-	disputes, err := admin.Disputes(t.Context(), dir, wire.PactID{})
+	disputes, err := admin.Disputes.Ask(t.Context(), dir, struct{}{})
 	require.NoError(t, err)
 	assert.Empty(t, disputes)
 }

@@ -26,6 +26,7 @@ import (
 	"pact/actors/vault"
 	"pact/engine"
 	"pact/engine/wire"
+	"pact/httpd/admin"
 	"pact/httpd/api"
 	"pact/httpd/signatures"
 	"pact/persistence"
@@ -56,7 +57,7 @@ type Server struct {
 
 // Start starts a server and returns once it takes requests.
 func Start(settings Settings) (*Server, error) {
-	if err := settings.check(); err != nil {
+	if err := errors.Join(append(settings.CheckRails(), settings.check())...); err != nil {
 		return nil, err
 	}
 	for _, name := range settings.Ignored {
@@ -108,7 +109,19 @@ func (s *Server) start() error {
 	if err != nil {
 		return fmt.Errorf("open the blob folder: %w", err)
 	}
-	enabled := map[wire.Rail]rails.Rail{wire.Mock: mock.New()}
+	listener, err := s.listen()
+	if err != nil {
+		return err
+	}
+	s.onStop(func() { _ = listener.Close() }) // closed already, if serving began
+	if address, ok := listener.Addr().(*net.TCPAddr); ok && address.IP.IsUnspecified() && settings.PublicURL == "" {
+		settings.Log.Warn("set PACT_PUBLIC_URL: without it, /agents.md and /install name an address that no other machine can reach")
+	}
+	settings.PublicURL = cmp.Or(strings.TrimRight(settings.PublicURL, "/"), s.URL)
+	enabled, senders, err := s.startRails(store)
+	if err != nil {
+		return err
+	}
 	system, err := supervise.NewSystem(settings.Log, s.metrics)
 	if err != nil {
 		return err
@@ -131,15 +144,7 @@ func (s *Server) start() error {
 		EvaluatorKeys: evaluatorKeys, Clock: settings.Clock, Log: settings.Log,
 		Metrics: s.metrics, MetricsToken: settings.MetricsToken, Version: Version,
 	}
-	listener, err := s.listen()
-	if err != nil {
-		return err
-	}
-	s.onStop(func() { _ = listener.Close() }) // closed already, if serving began
-	if address, ok := listener.Addr().(*net.TCPAddr); ok && address.IP.IsUnspecified() && settings.PublicURL == "" {
-		settings.Log.Warn("set PACT_PUBLIC_URL: without it, /agents.md and /install name an address that no other machine can reach")
-	}
-	settings.PublicURL = cmp.Or(strings.TrimRight(settings.PublicURL, "/"), s.URL)
+	s.metrics.RegisterMetricsWriter(handlers.WriteRailMetrics)
 	// These come before the actors that drive pacts, so that they hear of every change.
 	for _, start := range []func(*supervise.System, *api.API) error{s.startMarket, s.startStream, s.startAccess} {
 		if err := start(system, handlers); err != nil {
@@ -152,17 +157,25 @@ func (s *Server) start() error {
 	if err := s.prepareEvaluator(system, handlers, bench); err != nil {
 		return err
 	}
-	s.startDrivers(system, store, registry, enabled)
+	payers := s.startDrivers(system, store, registry, enabled)
+	handlers.Funding.Bound = func(binding persistence.Binding) { payers[binding.Rail].Bound(binding) }
 	s.onStop(handlers.Evaluator.Start())
+	if err := s.openOffice(&admin.Office{Desk: handlers.Funding, Evaluator: handlers.Evaluator, Payers: payers, Senders: senders}); err != nil {
+		return err
+	}
 	s.serve(listener, handlers)
 	return nil
 }
 
 // startDrivers starts the actors that move pacts on with no call from a client.
-func (s *Server) startDrivers(system *supervise.System, store persistence.Store, registry *pacts.Registry, enabled map[wire.Rail]rails.Rail) {
-	var payers []*payer.Payer
+func (s *Server) startDrivers(system *supervise.System, store persistence.Store, registry *pacts.Registry, enabled map[wire.Rail]rails.Rail,
+) map[wire.Rail]*payer.Payer {
+	// Play money that was taken in is paid out, even if mock has since been switched off.
+	payers := map[wire.Rail]*payer.Payer{wire.Mock: payer.New(system, wire.Mock, mock.New(), store, registry)}
 	for name, rail := range enabled {
-		payers = append(payers, payer.New(system, name, rail, store, registry))
+		if name.Live() {
+			payers[name] = payer.New(system, name, rail, store, registry)
+		}
 	}
 	collector := collector.New(system, enabled, store, registry)
 	collector.Start()
@@ -172,6 +185,7 @@ func (s *Server) startDrivers(system *supervise.System, store persistence.Store,
 		s.onStop(p.Stop)
 	}
 	s.onStop(keeper.Start(system, store, registry, s.settings.Clock).Stop)
+	return payers
 }
 
 func (s *Server) serve(listener net.Listener, handlers *api.API) {

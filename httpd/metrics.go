@@ -31,11 +31,7 @@ func registerTally(set *metrics.Set, store persistence.Store, settings *Settings
 			gauge(book.Liabilities().Float64(), "pact_liabilities_units{rail=%q}", rail)
 		}
 		oldestSeconds := func(queue engine.Queue) float64 {
-			oldest, err := store.Due(queue, persistence.Ticket{}, now, 1)
-			if err != nil || len(oldest) == 0 {
-				return 0
-			}
-			return (now - oldest[0].At).Duration().Seconds()
+			return persistence.Overdue(store, queue, now).Duration().Seconds()
 		}
 		pending := func(kind string, count int64, queue engine.Queue) {
 			gauge(float64(count), "pact_pending{kind=%q}", kind)
@@ -45,6 +41,7 @@ func registerTally(set *metrics.Set, store persistence.Store, settings *Settings
 		pending("evaluator_jobs", tally.Pending.EvaluatorJobs, engine.QueueVerdicts)
 		pending("funding_attempts", tally.Pending.FundingAttempts, engine.QueueAttempts)
 		gauge(oldestSeconds(engine.QueueDeadlines), "pact_deadline_overdue_seconds")
+		gauge(float64(tally.Pending.BlockedPayouts), "pact_blocked_payouts")
 		gauge(float64(store.Referrals()), "pact_referred_disputes")
 		gauge(float64(tally.MockBlobBytes), "pact_mock_blob_bytes")
 		writable := 0.0

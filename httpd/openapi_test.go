@@ -88,6 +88,7 @@ func (w *world) tourPacts() {
 		}
 	}
 	w.did(seller.BindAddress(ctx, wire.Mock, "an-address"))
+	w.did(seller.ChangeAddress(ctx, wire.Mock, "another-address"))
 
 	cosigned := w.active().ID
 	blob, err := seller.Upload(ctx, cosigned, strings.NewReader("the report"))

@@ -138,7 +138,7 @@ func TestHealthAndMetricsFollowTheMoney(t *testing.T) {
 	w.must(w.as(w.seller).Propose(ctx, id, w.allTo(w.seller)))
 	w.must(w.as(w.buyer).Object(ctx, id, engine.ObjectCall{Reason: "late"}))
 	w.Advance(time.Hour)
-	require.Contains(t, string(w.get("/health").body), `"pending":{"payouts":0,"evaluatorJobs":1,"fundingAttempts":0}`)
+	require.Contains(t, string(w.get("/health").body), `"pending":{"payouts":0,"blockedPayouts":0,"evaluatorJobs":1,"fundingAttempts":0}`)
 	require.GreaterOrEqual(t, w.metric(`pact_pending_oldest_seconds{kind="evaluator_jobs"}`), 3600.0)
 
 	w.Advance(24 * time.Hour)

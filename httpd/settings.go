@@ -18,6 +18,7 @@ import (
 	"pact/actors/evaluator/fetch"
 	"pact/actors/evaluator/judge"
 	"pact/engine"
+	"pact/engine/money"
 	"pact/engine/wire"
 	"pact/httpd/limits"
 	"pact/sandbox"
@@ -38,11 +39,22 @@ type Settings struct {
 	OnFailure        engine.OnFailure `env:"PACT_ON_FAILURE" envDefault:"refund"`
 	Treasury         wire.PartyID     `env:"PACT_TREASURY_PARTY"`
 	Rails            []wire.Rail      `env:"PACT_RAILS" envDefault:"mock"`
+	// EvaluatorByDefault is set if the operator has not chosen the Evaluator.
+	EvaluatorByDefault bool
+
+	X402             RailSettings `envPrefix:"PACT_X402_"`
+	FacilitatorURL   string       `env:"PACT_X402_FACILITATOR_URL"`
+	FacilitatorToken string       `env:"PACT_X402_FACILITATOR_TOKEN"`
+	EtherPrice       money.Amount `env:"PACT_X402_ETHER_PRICE"`
+	MPP              RailSettings `envPrefix:"PACT_MPP_"`
+	Realm            string       `env:"PACT_MPP_REALM"`
 
 	Model         string `env:"PACT_EVALUATOR_MODEL"`
 	AnthropicKey  string `env:"ANTHROPIC_API_KEY"`
 	AnthropicURL  string `env:"PACT_ANTHROPIC_URL"`
 	ClaudeProgram string `env:"PACT_CLAUDE_PROGRAM" envDefault:"claude"`
+
+	MockHearingsPerDay int `env:"PACT_MOCK_HEARINGS_PER_DAY" envDefault:"20"`
 
 	DockerHost    string                  `env:"DOCKER_HOST" envDefault:"unix:///var/run/docker.sock"` // "" for no Docker
 	SandboxImages map[engine.Image]string `env:"PACT_SANDBOX_IMAGES" envKeyValSeparator:"="`
@@ -144,7 +156,11 @@ func (s *Settings) check() error {
 	need(s.EvaluatorTimeout >= engine.MinMockWindow.Duration() && s.EvaluatorTimeout <= engine.MaxWindow.Duration(),
 		"PACT_EVALUATOR_TIMEOUT must be between 100ms and 8784h (366 days)")
 	need(s.OnFailure == engine.FailToRefund || s.OnFailure == engine.FailToProposal, "PACT_ON_FAILURE must be refund or proposal")
-	need(slices.Equal(s.Rails, []wire.Rail{wire.Mock}), "PACT_RAILS must be mock, the only rail that this server has")
+	unfit := len(s.Rails) == 0
+	for i, rail := range s.Rails {
+		unfit = unfit || rail != wire.Mock && !slices.Contains(LiveRails, rail) || slices.Contains(s.Rails[:i], rail)
+	}
+	need(!unfit, "PACT_RAILS must be one or more of mock, x402 and mpp, each once, with commas and no spaces between them")
 	need(s.AccessMode == "open" || s.AccessMode == "invite", "PACT_ACCESS_MODE must be open or invite")
 	need(s.AccessMode != "invite" || s.Admin != "", "PACT_ACCESS_MODE=invite needs PACT_ADMIN_PARTY, the id of the party that decides who is let in")
 	if err := s.Admin.Check(); s.Admin != "" {
@@ -158,6 +174,7 @@ func (s *Settings) check() error {
 		"PACT_PUBLIC_URL must be http:// or https://, a host and perhaps a port, such as https://pact.example.com, with no path or user")
 	need(s.MaxBlobBytes > 0 && s.MaxBlobBytes <= 1<<40, "PACT_MAX_BLOB_BYTES must be a number of bytes from 1 to 2^40")
 	need(s.MockBlobBudget >= 0, "PACT_MOCK_BLOB_BUDGET must be a number of bytes, 0 or more")
+	need(s.MockHearingsPerDay >= 0, "PACT_MOCK_HEARINGS_PER_DAY must be 0 or more")
 	need((s.TLSCert == "") == (s.TLSKey == ""), "PACT_TLS_CERT and PACT_TLS_KEY must be set together")
 	return errors.Join(faults...)
 }

@@ -15,6 +15,10 @@ type Cases interface {
 	Case(id wire.PactID) (Case, error)
 	// Referrals counts the disputes that wait for the operator.
 	Referrals() int64
+	// MockHearings is how often a model was asked about play money on a day.
+	MockHearings(day int64) (int, error)
+	// CountMockHearing adds one to that, unless it has reached the limit.
+	CountMockHearing(day int64, limit int) (counted bool, err error)
 }
 
 // ErrCaseClosed refuses news of a dispute that is over.

@@ -26,3 +26,12 @@ func EachDue(store Store, queue engine.Queue, until wire.Millis) iter.Seq2[Ticke
 		}
 	}
 }
+
+// Overdue returns for how long the oldest work in a queue has been due, and 0 if there is none or the store cannot say.
+func Overdue(store Store, queue engine.Queue, now wire.Millis) wire.Millis {
+	oldest, err := store.Due(queue, Ticket{}, now, 1)
+	if err != nil || len(oldest) == 0 {
+		return 0
+	}
+	return now - oldest[0].At
+}

@@ -20,6 +20,7 @@ type Store interface {
 	Market
 	Stream
 	Access
+	Addresses
 	Cases
 	Claims
 	Transfers

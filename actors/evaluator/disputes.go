@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"math"
 
+	"pact/actors/pacts"
 	"pact/engine"
 	"pact/engine/money"
 	"pact/engine/wire"
@@ -95,4 +96,22 @@ func (e *Evaluator) EachDispute(visit func(*Dispute) error) error {
 		}
 	}
 	return nil
+}
+
+// Overrule gives the operator's verdict, with the checks and the dossier if they are frozen.
+func (e *Evaluator) Overrule(id wire.PactID, verdict engine.Verdict) (*persistence.Snapshot, error) {
+	kept, err := e.Store.Case(id)
+	if err != nil {
+		return nil, err
+	}
+	snapshot, err := e.Pacts.Current(id)
+	if err != nil {
+		return nil, err
+	}
+	verdict.Checks, verdict.Dossier = kept.Checks, kept.Dossier
+	input, err := e.sign(snapshot.Pact, verdict)
+	if err != nil {
+		return nil, err
+	}
+	return e.Pacts.Submit(id, pacts.Call{Input: input})
 }

@@ -41,6 +41,8 @@ type Config struct {
 	Clock   wire.Clock
 
 	MockBlobBudget int64 // shared with the uploads to mock pacts
+	// MockHearingsPerDay bounds what strangers can make a paid judge cost. Further disputes go to the operator.
+	MockHearingsPerDay int
 }
 
 type lane = supervise.Pool[wire.PactID]

@@ -112,20 +112,21 @@ func (j *fakeJudge) Rule(ctx context.Context, file *dossier.Dossier) (engine.Ver
 type court struct {
 	*require.Assertions
 	*evaluator.Evaluator
-	t       *testing.T
-	dir     string
-	runner  *fakeRunner
-	model   *fakeJudge
-	lookups atomic.Int64
-	opened  int
-	metrics *metrics.Set
-	stop    func()
+	t         *testing.T
+	dir       string
+	runner    *fakeRunner
+	model     *fakeJudge
+	lookups   atomic.Int64
+	opened    int
+	allowance int
+	metrics   *metrics.Set
+	stop      func()
 }
 
 func run(t *testing.T, test func(*court)) {
 	t.Parallel()
 	synctest.Test(t, func(t *testing.T) {
-		c := &court{Assertions: require.New(t), t: t, dir: t.TempDir(), runner: &fakeRunner{output: "ran"}, stop: func() {}}
+		c := &court{Assertions: require.New(t), t: t, dir: t.TempDir(), runner: &fakeRunner{output: "ran"}, stop: func() {}, allowance: 1000}
 		c.model = &fakeJudge{model: "model", prompt: "prompt", rule: func(*dossier.Dossier) (engine.Verdict, error) {
 			return engine.Verdict{Objection: engine.Rejected, Reasoning: "the work is done"}, nil
 		}}
@@ -147,7 +148,7 @@ func (c *court) restart(bench judge.Judge, runner sandbox.Runner) {
 	c.NoError(err)
 	registry := pacts.NewRegistry(system, store, now)
 	c.Evaluator = evaluator.New(system, evaluator.Config{
-		Store: store, Pacts: registry, Blobs: files, Runner: runner, Judge: bench, Clock: now,
+		Store: store, Pacts: registry, Blobs: files, Runner: runner, Judge: bench, Clock: now, MockHearingsPerDay: c.allowance,
 		Keys: map[wire.PartyID]wire.Key{judgeKey.Party(): judgeKey, buyer.Party(): buyer},
 		Fetcher: fetch.New(fetch.Options{
 			Resolve: func(context.Context, string) ([]netip.Addr, error) { c.lookups.Add(1); return nil, errDown },

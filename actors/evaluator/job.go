@@ -42,6 +42,9 @@ func (e *Evaluator) decide(ctx context.Context, pact *engine.Pact, kept *persist
 	if err := e.Store.Health(); err != nil {
 		return err
 	}
+	if err := e.checkAllowance(pact); err != nil {
+		return err
+	}
 	if !kept.Frozen() {
 		frozen, err := e.freeze(ctx, pact)
 		if err != nil {
@@ -55,6 +58,9 @@ func (e *Evaluator) decide(ctx context.Context, pact *engine.Pact, kept *persist
 	file, err := e.readDossier(kept.Dossier)
 	if err != nil {
 		return fmt.Errorf("read the dossier: %w", err)
+	}
+	if err := e.spendAllowance(pact); err != nil {
+		return err
 	}
 	verdict, err := e.Judge.Rule(ctx, file)
 	if err != nil {
@@ -97,13 +103,21 @@ func (e *Evaluator) refer(pact *engine.Pact, kept persistence.Case, why judge.Re
 	return nil
 }
 
-// submit makes the call that any holder of the pinned key could send.
-func (e *Evaluator) submit(pact *engine.Pact, verdict engine.Verdict) error {
-	call, err := wire.SignCall(e.Keys[pact.Evaluator.Pubkey], wire.ActionVerdict, verdict, pact.ID.String(), pact.StateNonce, e.Clock())
-	if err != nil {
-		return err
+// sign makes the call that any holder of the pinned key could send.
+func (e *Evaluator) sign(pact *engine.Pact, verdict engine.Verdict) (engine.Input, error) {
+	key, held := e.Keys[pact.Evaluator.Pubkey]
+	if !held {
+		return nil, errors.New("this server no longer holds the evaluator key that the pact pinned")
 	}
-	input, err := engine.ParseCall(call, wire.Verify)
+	call, err := wire.SignCall(key, wire.ActionVerdict, verdict, pact.ID.String(), pact.StateNonce, e.Clock())
+	if err != nil {
+		return nil, err
+	}
+	return engine.ParseCall(call, wire.Verify)
+}
+
+func (e *Evaluator) submit(pact *engine.Pact, verdict engine.Verdict) error {
+	input, err := e.sign(pact, verdict)
 	if err == nil {
 		_, err = e.Pacts.Report(pact.ID, input)
 	}

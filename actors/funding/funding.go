@@ -44,6 +44,7 @@ type Funded struct {
 var (
 	errRailOff   = refusal.New(refusal.Unavailable, "this pact's rail is switched off on this server")
 	errNoAddress = refusal.Field("railAddress", "is required on a live rail, unless the party has bound an address")
+	errOldEscrow = refusal.New(refusal.WrongState, "this pact names an escrow account that the server no longer uses; pay nothing, and create the pact afresh")
 	errUnknown   = refusal.New(refusal.PaymentPending, "the payment is not confirmed yet; do not pay again, but send the same bytes later")
 )
 
@@ -146,6 +147,9 @@ func (v *visit) takeCredential(ctx context.Context, rejection *rails.Rejection) 
 func (v *visit) mayCharge() error {
 	if v.Pact.Rail.Live() && v.bill.Payer == "" {
 		return errNoAddress
+	}
+	if v.Pact.EscrowAccount != v.rail.EscrowAccount() {
+		return errOldEscrow
 	}
 	if err := v.rail.Ready(); err != nil {
 		return refusal.New(refusal.Unavailable, "this rail takes no new money while it could not pay it out: %v", err)

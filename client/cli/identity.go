@@ -12,9 +12,10 @@ import (
 )
 
 type identityCommands struct {
-	Init        initCmd        `cmd:"" help:"Make this agent's key, in ~/.pact or PACT_HOME." example:"pact init --server http://127.0.0.1:8402"`
-	Whoami      whoamiCmd      `cmd:"" help:"Print this agent's party id and server." example:"pact whoami"`
-	BindAddress bindAddressCmd `cmd:"" help:"Set where you are paid on a rail. The first binding wins." example:"pact bind-address --rail x402 --address $ADDRESS"`
+	Init          initCmd          `cmd:"" help:"Make this agent's key, in ~/.pact or PACT_HOME." example:"pact init --server http://127.0.0.1:8402"`
+	Whoami        whoamiCmd        `cmd:"" help:"Print this agent's party id and server." example:"pact whoami"`
+	BindAddress   bindAddressCmd   `cmd:"" help:"Set where you are paid on a rail. The first binding wins." example:"pact bind-address --rail x402 --address $ADDRESS"`
+	ChangeAddress changeAddressCmd `cmd:"" help:"Ask the operator to pay you at another address." example:"pact change-address --rail x402 --address $ADDRESS"`
 }
 
 type identitySummary struct {

@@ -3,9 +3,7 @@ package main
 import (
 	"context"
 
-	"pact/actors/evaluator"
 	"pact/client/cli"
-	"pact/engine/wire"
 	"pact/httpd/admin"
 )
 
@@ -14,9 +12,5 @@ type disputesCmd struct {
 }
 
 func (cmd *disputesCmd) Run(ctx context.Context, s *cli.Session) error {
-	disputes, err := admin.Disputes(ctx, cmd.Folder.Data, wire.PactID{})
-	if err != nil {
-		return err
-	}
-	return s.Print(map[string][]evaluator.Dispute{"disputes": disputes})
+	return printList(ctx, s, cmd.Folder, "disputes", admin.Disputes, struct{}{})
 }

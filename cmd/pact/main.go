@@ -20,12 +20,15 @@ type commands struct {
 
 	cli.Commands
 
-	Setup    setupCmd    `cmd:"" group:"Operating" help:"Make a server's data folder, keys and settings." example:"pact setup --data ./pact-data"`
-	Serve    serveCmd    `cmd:"" group:"Operating" help:"Run the server." example:"pact serve --data ./pact-data --listen 127.0.0.1:8402"`
-	Disputes disputesCmd `cmd:"" group:"Operating" help:"List the disputes that wait for a verdict." example:"pact disputes --data ./pact-data"`
-	Verdict  verdictCmd  `cmd:"" group:"Operating" help:"Rule on a dispute with the evaluator key." example:"pact verdict $ID --objection upheld --refund --reasoning 'The file is empty'"`
-	Rebuild  rebuildCmd  `cmd:"" group:"Operating" help:"Remake track records, statements and feeds from the histories." example:"pact rebuild --data ./pact-data"`
-	Load     loadCmd     `cmd:"" group:"Operating" help:"Put a server under load." example:"pact load bench --for 5s"`
+	Setup     setupCmd     `cmd:"" group:"Operating" help:"Make a server's data folder, keys and settings." example:"pact setup --data ./pact-data --rail x402"`
+	Serve     serveCmd     `cmd:"" group:"Operating" help:"Run the server." example:"pact serve --data ./pact-data --listen 127.0.0.1:8402"`
+	Disputes  disputesCmd  `cmd:"" group:"Operating" help:"List the disputes that wait for a verdict." example:"pact disputes --data ./pact-data"`
+	Verdict   verdictCmd   `cmd:"" group:"Operating" help:"Rule on a dispute with the evaluator key." example:"pact verdict $ID --objection upheld --refund --reasoning 'The file is empty'"`
+	Payouts   payoutsCmd   `cmd:"" group:"Operating" help:"List, explain and retry the payouts that wait." example:"pact payouts --data ./pact-data"`
+	Attempts  attemptsCmd  `cmd:"" group:"Operating" help:"List and explain the payments that are under way." example:"pact attempts --data ./pact-data"`
+	Addresses addressesCmd `cmd:"" group:"Operating" help:"List and approve the parties' changes of address." example:"pact addresses --data ./pact-data"`
+	Rebuild   rebuildCmd   `cmd:"" group:"Operating" help:"Remake track records, statements and feeds from the histories." example:"pact rebuild --data ./pact-data"`
+	Load      loadCmd      `cmd:"" group:"Operating" help:"Put a server under load." example:"pact load bench --for 5s"`
 
 	Version versionCmd `cmd:"" hidden:"" help:"Print the version." example:"pact version"`
 }

@@ -92,6 +92,7 @@ func (a *API) Routes() []Route {
 		{post, "/pacts/{id}/blobs/{hash}/link", a.finishing(a.linkBlob)},
 		{get, "/dl/{token}", a.downloadBlob},
 		{post, "/rails/{rail}/address", a.finishing(a.bindAddress)},
+		{post, "/rails/{rail}/address/change", a.finishing(a.changeAddress)},
 		{get, "/health", a.readHealth},
 		{get, "/metrics", a.readMetrics},
 	}, a.marketRoutes(), a.partyRoutes(), a.streamRoutes(), a.accessRoutes(), a.onboardingRoutes())

@@ -10,9 +10,9 @@ import (
 
 	"pact/engine"
 	"pact/engine/access"
-	"pact/engine/money"
 	"pact/engine/refusal"
 	"pact/engine/wire"
+	"pact/persistence"
 )
 
 type health struct {
@@ -26,21 +26,16 @@ type health struct {
 	Referrals       int64                           `json:"referrals"`
 	DurableKeys     bool                            `json:"durableKeys"`
 	Pending         engine.Backlog                  `json:"pending"`
+	OldestMs        oldestMs                        `json:"oldestMs"`
 	PaymentRails    map[wire.Rail]railHealth        `json:"paymentRails"`
 	PayoutReadiness struct {
 		Treasury map[wire.Rail]bool `json:"treasury"`
 	} `json:"payoutReadiness"`
 }
 
-type railHealth struct {
-	Live     bool     `json:"live"`
-	Solvency solvency `json:"solvency"`
-}
-
-type solvency struct {
-	OK          bool        `json:"ok"`
-	Balance     money.Total `json:"balance"`
-	Liabilities money.Total `json:"liabilities"`
+type oldestMs struct {
+	Payout         wire.Millis `json:"payout"` // that is pending, not blocked
+	FundingAttempt wire.Millis `json:"fundingAttempt"`
 }
 
 func (a *API) readHealth(ctx *fasthttp.RequestCtx) error {
@@ -54,13 +49,10 @@ func (a *API) readHealth(ctx *fasthttp.RequestCtx) error {
 	}
 	report.PayoutReadiness.Treasury = map[wire.Rail]bool{}
 	for _, rail := range report.Rails {
-		// Play money exists only in the ledger, so the ledger's own balance is the rail's.
-		book := tally.Books[rail]
-		balance, _ := book.PaidIn.Minus(book.PaidOut)
-		_, covered := balance.Minus(book.Liabilities())
-		report.PaymentRails[rail] = railHealth{rail.Live(), solvency{covered, balance, book.Liabilities()}}
-		report.PayoutReadiness.Treasury[rail] = !rail.Live()
+		report.PaymentRails[rail], report.PayoutReadiness.Treasury[rail] = a.railHealth(rail, tally), a.treasuryReady(rail)
 	}
+	report.OldestMs.Payout = persistence.Overdue(a.Store, engine.QueuePayouts, report.Time)
+	report.OldestMs.FundingAttempt = persistence.Overdue(a.Store, engine.QueueAttempts, report.Time)
 	if !report.OK {
 		ctx.SetStatusCode(fasthttp.StatusServiceUnavailable)
 	}

@@ -58,7 +58,12 @@ func Running(url string) Target {
 }
 
 // Pact is this server, started anew from executable for each run.
-func Pact(executable string) Target { return started("pact", child.Pact, executable) }
+func Pact(executable string) Target {
+	start := func(ctx context.Context, program, dataDir string) (*child.Server, error) {
+		return child.Pact(ctx, program, dataDir)
+	}
+	return started("pact", start, executable)
+}
 
 // Baseline is the Node.js server in dir, started anew for each run.
 func Baseline(dir string) Target { return started("baseline", child.Baseline, dir) }

@@ -68,3 +68,27 @@ func (b *batch) replaceCase(id wire.PactID, old, next persistence.Case) {
 		b.delete(caseKey(id))
 	}
 }
+
+func hearingsKey(day int64) key { return key("#hearings").number(uint64(day)) }
+
+// MockHearings implements persistence.Store.
+func (s *Store) MockHearings(day int64) (held int, err error) {
+	err = s.view(func(r reader) error {
+		_, err := r.decode(hearingsKey(day), &held)
+		return err
+	})
+	return held, err
+}
+
+// CountMockHearing implements persistence.Store.
+func (s *Store) CountMockHearing(day int64, limit int) (counted bool, err error) {
+	err = s.write(func(b *batch) error {
+		var held int
+		_, err := b.decode(hearingsKey(day), &held)
+		if counted = err == nil && held < limit; counted {
+			b.encode(hearingsKey(day), held+1)
+		}
+		return err
+	})
+	return counted, err
+}

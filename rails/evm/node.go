@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net/url"
 	"strings"
+	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -19,7 +20,13 @@ const callTimeout = 10 * time.Second
 type Node struct {
 	client  *rpc.Client
 	secrets *strings.Replacer
+	// unproven is the id of the chain that the node must yet show that it serves, or 0.
+	unproven atomic.Uint64
 }
+
+// Pin makes every request fail until the node has once shown that it serves that chain.
+// So one that was down at the start, and comes up on another chain, decides no payment.
+func (n *Node) Pin(chainID uint64) { n.unproven.Store(chainID) }
 
 // NewNode makes no request.
 func NewNode(rpcURL string) (*Node, error) {
@@ -38,7 +45,7 @@ func NewNode(rpcURL string) (*Node, error) {
 			pairs = append(pairs, part, "[RPC URL]")
 		}
 	}
-	return &Node{client, strings.NewReplacer(pairs...)}, nil
+	return &Node{client: client, secrets: strings.NewReplacer(pairs...)}, nil
 }
 
 // NodeError is a node's own refusal of a request. Any other error leaves open whether the request arrived.
@@ -57,6 +64,12 @@ func (e *NodeError) Reverted() bool { return e.Code == 3 || strings.Contains(e.M
 
 // Ask makes one request. The result is decoded by encoding/json.
 func (n *Node) Ask(ctx context.Context, result any, method string, args ...any) error {
+	if pinned := n.unproven.Load(); pinned != 0 && method != "eth_chainId" {
+		if err := n.CheckChain(ctx, pinned); err != nil {
+			return err
+		}
+		n.unproven.Store(0)
+	}
 	limited, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
 	err := n.client.CallContext(limited, result, method, args...)

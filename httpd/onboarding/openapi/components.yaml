@@ -88,7 +88,7 @@ components:
           enum: [malformed, bad_signature, misrouted, stale_issued_at, unauthorized, wrong_code, payment_required, forbidden,
             link_expired, access_required, not_found, wrong_method, timed_out, wrong_state, stale_nonce, already_funded,
             address_bound, offer_closed, too_large, invalid, over_limit, rate_limited, internal, overloaded, unavailable,
-            payment_pending]
+            payment_pending, payment_spent, payment_returned]
         retry: {type: string, enum: ['no', later, resign], description: '`later`: send the same bytes again. `resign`: read the pact and sign afresh.'}
         detail:
           type: object
@@ -98,6 +98,10 @@ components:
       required: [error, code, retry, requirement]
       properties:
         <<: *refusalMembers
+        type: {type: string, description: 'On `mpp`, this and the next three make the body an RFC 9457 problem.'}
+        title: *text
+        status: {type: integer}
+        detail: *text
         requirement:
           type: object
           required: [rail, amount, asset, payTo, railData]
@@ -106,7 +110,29 @@ components:
             amount: *money
             asset: *text
             payTo: *text
-            railData: {type: object, required: [scheme, live], properties: {scheme: *text, live: *flag}}
+            railData: {$ref: '#/components/schemas/RailData'}
+    RailData:
+      type: object
+      required: [live]
+      properties:
+        live: *flag
+        scheme: {type: string, enum: [mock, exact]}
+        protocol: {type: string, enum: [x402, mpp]}
+        network: {type: string, pattern: '^eip155:[0-9]+$'}
+        asset: {type: string, description: The token's contract.}
+        assetSymbol: *text
+        amount: *amount
+        payTo: *text
+        facilitator: {type: string, nullable: true, description: 'An HTTPS origin on `x402`, and null on `mpp`. A payer never calls it.'}
+        version: {type: integer, description: 'Of x402, like the next two.'}
+        collectionGasSponsored: *flag
+        payoutGasSponsored: *flag
+        method: {type: string, enum: [tempo], description: 'Of MPP, like the rest.'}
+        intent: {type: string, enum: [charge]}
+        minFundingAmount: *amount
+        realm: *text
+        feeMode: {type: string, enum: [payer]}
+        nativeGasTokenRequired: *flag
 
     SignedCall:
       type: object
@@ -206,6 +232,10 @@ components:
       type: object
       required: [rail, address]
       properties: {rail: *rail, address: *text}
+    AddressChange:
+      type: object
+      required: [rail, address]
+      properties: {rail: *rail, address: *text, requested: {type: string, description: The address that waits for the operator's approval.}}
 
     Record:
       type: object
@@ -276,7 +306,18 @@ components:
           items:
             type: object
             required: [settlementId, party, amount, status]
-            properties: {settlementId: *settlementId, party: *party, amount: *amount, status: *payoutStatus, reference: *text, reason: *text}
+            properties:
+              settlementId: *settlementId
+              party: *party
+              amount: *amount
+              status: *payoutStatus
+              reference: *text
+              reason: *text
+              returns:
+                type: object
+                description: The direct transfer that could not fund the pact. This payout goes to its sender.
+                required: [sender, reference]
+                properties: {sender: *text, reference: *text}
         head: *digest
     Outlook:
       type: object
@@ -325,10 +366,12 @@ components:
       description: What the server observed, and no party signed.
       required: [fact]
       properties:
-        fact: {type: string, enum: [deadline, paymentConfirmed, paymentFailed, payouts]}
+        fact: {type: string, enum: [deadline, paymentConfirmed, paymentFailed, payerShort, transferReturned, payouts]}
         deadline: {type: string, enum: [fundBy, performBy, objectBy, verdictBy]}
         party: *party
         attempt: *count
+        sender: *text
+        amount: *amount
         reference: *text
         payouts:
           type: array
@@ -336,7 +379,7 @@ components:
 
     Health:
       type: object
-      required: [ok, time, version, accessMode, rails, evaluator, images, referrals, durableKeys, pending, paymentRails, payoutReadiness]
+      required: [ok, time, version, accessMode, rails, evaluator, images, referrals, durableKeys, pending, oldestMs, paymentRails, payoutReadiness]
       properties:
         ok: *flag
         time: *millis
@@ -347,11 +390,32 @@ components:
         images: {type: object, additionalProperties: *text, description: 'The images that checks may name, each with its present build. With none, a pact with checks is refused.'}
         referrals: {type: integer, description: The disputes that wait for the operator.}
         durableKeys: *flag
-        pending: {type: object, properties: {payouts: *count, evaluatorJobs: *count, fundingAttempts: *count}}
+        pending: {type: object, properties: {payouts: *count, blockedPayouts: *count, evaluatorJobs: *count, fundingAttempts: *count}}
+        oldestMs:
+          type: object
+          description: The age of the oldest pending payout and of the oldest open payment, or 0.
+          properties: {payout: *millis, fundingAttempt: *millis}
         paymentRails:
           type: object
           additionalProperties:
             type: object
-            properties: {live: *flag, solvency: {type: object, properties: {ok: *flag, balance: *amount, liabilities: *amount}}}
-        payoutReadiness: {type: object, properties: {treasury: {type: object, additionalProperties: *flag}}}
+            required: [live, ready, escrowAccount, solvency]
+            properties:
+              live: *flag
+              ready: {type: boolean, description: Whether the rail takes new money.}
+              reason: {type: string, description: Why it does not.}
+              escrowAccount: *text
+              solvency:
+                type: object
+                required: [ok, balance, liabilities]
+                properties:
+                  ok: *flag
+                  balance: *amount
+                  liabilities: *amount
+                  reserve: *amount
+                  feeBudgetLeft: *amount
+                  polledAt: *millis
+        payoutReadiness:
+          type: object
+          properties: {treasury: {type: object, additionalProperties: *flag, description: Whether forfeits have an address to go to.}}
 

@@ -68,13 +68,32 @@ paths:
       summary: Pay deposit and bond, and so agree to the pact.
       parameters:
         - *inPact
-        - {name: X-Payment, in: header, description: 'On `mock`, the base64 of {"scheme":"mock"}.', schema: *text}
+        - name: X-Payment
+          in: header
+          description: 'Base64 of JSON: {"scheme":"mock"} on `mock`, or {txHash, signature} for a direct transfer on `x402`.'
+          schema: *text
+        - {name: Payment-Signature, in: header, description: 'On `x402`, the V2 `exact` payment.', schema: *text}
+        - {name: Authorization, in: header, description: 'On `mpp`, `Payment` and the credential.', schema: *text}
       requestBody:
         required: true
         content: {application/json: {schema: {allOf: [*signed, {properties: {action: {enum: [pacts.fund]}, call: {$ref: '#/components/schemas/FundCall'}}}]}}}
       responses:
-        <<: *recordOrRefusal
-        '402': {description: Send the same body again with a payment., content: {application/json: {schema: {$ref: '#/components/schemas/Challenge'}}}}
+        default: *refusal
+        '200':
+          description: The pact, with the payment booked.
+          headers:
+            Payment-Response: {description: 'The receipt, on `x402`.', schema: *text}
+            Payment-Receipt: {description: 'The receipt, on `mpp`.', schema: *text}
+          content: {application/json: {schema: {$ref: '#/components/schemas/Record'}}}
+        '400':
+          description: A malformed call, or an MPP credential of a kind that the server does not take.
+          content: {application/json: {schema: {anyOf: [{$ref: '#/components/schemas/Refusal'}, {$ref: '#/components/schemas/Challenge'}]}}}
+        '402':
+          description: No money has moved. Send the same body again with a payment.
+          headers:
+            Payment-Required: {description: 'The challenge, on `x402`.', schema: *text}
+            WWW-Authenticate: {description: 'The challenge, on `mpp`.', schema: *text}
+          content: {application/json: {schema: {$ref: '#/components/schemas/Challenge'}}}
   /pacts/{id}/withdraw:
     post:
       operationId: withdrawPact
@@ -179,6 +198,17 @@ paths:
       responses:
         default: *refusal
         '200': {description: The binding., content: {application/json: {schema: {$ref: '#/components/schemas/Binding'}}}}
+  /rails/{rail}/address/change:
+    post:
+      operationId: changeAddress
+      summary: Ask the operator to approve another payout address. The one that is bound withdraws the request.
+      parameters: [{name: rail, in: path, required: true, schema: *rail}]
+      requestBody:
+        required: true
+        content: {application/json: {schema: {allOf: [*signed, {properties: {action: {enum: [rails.changeAddress]}, call: {$ref: '#/components/schemas/Binding'}}}]}}}
+      responses:
+        default: *refusal
+        '200': {description: The binding and the request as they now stand., content: {application/json: {schema: {$ref: '#/components/schemas/AddressChange'}}}}
 
   /offers:
     post:
