@@ -47,7 +47,7 @@ func TestAFacilitatorsAnswerIsReadWhateverItsStatusAndLeaksNoSecret(t *testing.T
 		return func(w http.ResponseWriter, _ *http.Request) {
 			w.Header().Set("Location", "/elsewhere")
 			w.WriteHeader(status)
-			io.WriteString(w, body)
+			_, _ = io.WriteString(w, body)
 		}
 	}
 	for want, handler := range map[string]http.HandlerFunc{

@@ -102,7 +102,7 @@ func TestTheFacilitatorIsAskedAsItsOwnClientAsks(t *testing.T) {
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		body, _ := io.ReadAll(r.Body)
 		bodies <- body
-		io.WriteString(w, `{"success":true}`)
+		_, _ = io.WriteString(w, `{"success":true}`)
 	}))
 	defer server.Close()
 	v, f := loadVectors(t, Config{FacilitatorURL: server.URL})
