@@ -61,6 +61,8 @@ func (c *scriptedChain) Receipt(_ rails.Bill, receipt engine.Receipt) []rails.He
 	return []rails.Header{{Name: "receipt", Value: receipt.Reference}}
 }
 
+func (c *scriptedChain) EscrowAccount() wire.Address { return "escrow" }
+
 func (c *scriptedChain) Ready() error { return c.unready }
 
 func (c *scriptedChain) set(change func()) {

@@ -148,7 +148,7 @@ func (v *visit) mayCharge() error {
 	if v.Pact.Rail.Live() && v.bill.Payer == "" {
 		return errNoAddress
 	}
-	if v.Pact.EscrowAccount != v.rail.EscrowAccount() {
+	if v.Pact.Rail.Live() && v.Pact.EscrowAccount != v.rail.EscrowAccount() {
 		return errOldEscrow
 	}
 	if err := v.rail.Ready(); err != nil {
