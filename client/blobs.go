@@ -30,7 +30,9 @@ func (c *Client) Upload(ctx context.Context, id wire.PactID, content io.ReaderAt
 		wire.HeaderIssuedAt:  {strconv.FormatInt(int64(now), 10)},
 		wire.HeaderSignature: {c.key.Sign(wire.PutDigest(c.subject(id), blob.Hash, now)).String()},
 	}
-	return exchange[wire.Stored](ctx, c, request{http.MethodPost, c.server + c.pactPath(id) + "/blobs", header, content, blob.Size})
+	return exchange[wire.Stored](ctx, c, request{
+		method: http.MethodPost, url: c.server + c.pactPath(id) + "/blobs", header: header, body: content, size: blob.Size,
+	})
 }
 
 // Link gets a short-lived, absolute URL from which anyone can download a blob.

@@ -60,9 +60,11 @@ func readRefusal(response *http.Response) error {
 	var answer struct {
 		refusal.Error
 		Requirement *engine.Requirement `json:"requirement"`
+		Detail      jsontext.Value      `json:"detail"`
 	}
 	e := &Error{Status: response.StatusCode, Refusal: &answer.Error, retryAfter: time.Duration(seconds) * time.Second}
 	if json.Unmarshal(body, &answer) == nil && (answer.Message != "" || answer.Requirement != nil) {
+		_ = json.Unmarshal(answer.Detail, &answer.Error.Detail) // in MPP's 402 it is a text, which repeats the message
 		e.Body, e.Requirement = body, answer.Requirement
 		return e
 	}

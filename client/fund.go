@@ -19,8 +19,8 @@ type Funding struct {
 	Proof       jsontext.Value // of a payment; it goes with the first request
 }
 
-// Fund pays this party's stake in a pact on the mock rail. On another rail it
-// returns an *Error whose Requirement says what to pay.
+// Fund pays this party's stake in a pact on the mock rail. On a live rail,
+// which Pay pays, it returns an *Error whose Requirement says what is due.
 func (c *Client) Fund(ctx context.Context, id wire.PactID) (engine.Record, error) {
 	return c.FundWith(ctx, id, Funding{})
 }

@@ -61,17 +61,24 @@ func (i Identity) Save(path string) error { return i.write(path, os.Link) }
 // Replace is Save that overwrites.
 func (i Identity) Replace(path string) error { return i.write(path, os.Rename) }
 
-// write gives the file its name only once it is whole and on disk, so that a crash leaves no half of a key.
 func (i Identity) write(path string, name func(draft, path string) error) error {
 	content, err := json.Marshal(identityJSON{i.Key.Seed(), i.Key.Party(), i.Server}, jsontext.WithIndent("  "))
 	if err != nil {
 		return err
 	}
+	return writeSecret(path, content, name)
+}
+
+// SaveSecret writes a new file as Identity.Save does.
+func SaveSecret(path string, content []byte) error { return writeSecret(path, content, os.Link) }
+
+// writeSecret gives the file its name only once it is whole and on disk, so that a crash leaves no half of a key.
+func writeSecret(path string, content []byte, name func(draft, path string) error) error {
 	dir := filepath.Dir(path)
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return err
 	}
-	draft, err := os.CreateTemp(dir, ".agent-*")
+	draft, err := os.CreateTemp(dir, ".draft-*")
 	if err != nil {
 		return err
 	}
@@ -83,6 +90,10 @@ func (i Identity) write(path string, name func(draft, path string) error) error 
 	if err := name(draft.Name(), path); err != nil {
 		return err
 	}
+	return syncFolder(dir)
+}
+
+func syncFolder(dir string) error {
 	folder, err := os.Open(dir)
 	if err != nil {
 		return err

@@ -39,6 +39,8 @@ type request struct {
 	header http.Header
 	body   io.ReaderAt
 	size   int64
+	// answered, if set, receives the headers of each answer.
+	answered *http.Header
 }
 
 func (c *Client) get(path string) request {
@@ -46,7 +48,10 @@ func (c *Client) get(path string) request {
 }
 
 func (c *Client) post(path string, body jsontext.Value) request {
-	return request{http.MethodPost, c.server + path, http.Header{"Content-Type": {"application/json"}}, bytes.NewReader(body), int64(len(body))}
+	return request{
+		method: http.MethodPost, url: c.server + path, header: http.Header{"Content-Type": {"application/json"}},
+		body: bytes.NewReader(body), size: int64(len(body)),
+	}
 }
 
 // exchange sends r and decodes its answer.
@@ -93,6 +98,9 @@ func (c *Client) send(ctx context.Context, r request) (*http.Response, error) {
 		outgoing.ContentLength = r.size
 	}
 	response, err := c.HTTP.Do(outgoing)
+	if err == nil && r.answered != nil {
+		*r.answered = response.Header
+	}
 	if err != nil || response.StatusCode == http.StatusOK {
 		return response, err
 	}
@@ -110,6 +118,9 @@ func (c *Client) persist(ctx context.Context, try func() error) error {
 		}
 		if ctx.Err() != nil {
 			return context.Cause(ctx)
+		}
+		if errors.Is(err, errRedirect) {
+			return errRedirect
 		}
 		// The jitter keeps clients that failed together from returning together.
 		pause, again := backoff/2+rand.N(backoff/2+1), tries < c.Retry.Tries

@@ -21,6 +21,7 @@ import (
 type Commands struct {
 	Identity identityCommands `embed:"" group:"Identity"`
 	Trading  tradeCommands    `embed:"" group:"Trading"`
+	Wallet   walletCommands   `embed:"" group:"Real money"`
 	Files    fileCommands     `embed:"" group:"Files"`
 	Reading  readCommands     `embed:"" group:"Reading"`
 	Market   marketCommands   `embed:"" group:"Finding work"`
@@ -74,6 +75,8 @@ func (s *Session) report(err error) {
 	switch misuse, _ := errors.AsType[*kong.ParseError](err); {
 	case misuse != nil:
 		s.Notef("Run `%s --help` for usage.", commandPath(misuse.Context))
+	case paymentAdvice(err) != "":
+		s.Notef("%s", paymentAdvice(err))
 	case errors.Is(err, client.ErrNoConnection):
 		s.Notef("Start a server with `pact serve`, or set PACT_SERVER to the URL of one.")
 	case errors.Is(err, client.ErrOutcomeUnknown):
@@ -82,8 +85,6 @@ func (s *Session) report(err error) {
 		s.Notef("This server is by invitation. See where you stand with `pact access`, and ask with `pact request-access --email ADDRESS`.")
 	case refusal.CodeOf(err) == refusal.StaleCall:
 		s.Notef("Check this machine's clock.")
-	case refused != nil && refused.Requirement != nil:
-		s.Notef("Pay the requirement, then pass the proof to `pact fund ID --proof-stdin`.")
 	}
 }
 

@@ -61,11 +61,19 @@ func (whoamiCmd) Run(s *Session) error {
 
 type bindAddressCmd struct {
 	Rail    wire.Rail    `default:"x402" help:"The rail."`
-	Address wire.Address `required:"" placeholder:"ADDRESS" help:"Your address on that rail."`
+	Address wire.Address `required:"" xor:"address" placeholder:"ADDRESS" help:"Your address on that rail."`
+	Account accountName  `required:"" xor:"address" placeholder:"NAME" help:"The wallet's account whose address to bind."`
 }
 
 func (cmd *bindAddressCmd) Run(ctx context.Context, s *Session) error {
 	return Relay(ctx, s, s.Signer, func(ctx context.Context, c *client.Client) (wire.Binding, error) {
+		if cmd.Account != "" {
+			account, _, err := s.account(cmd.Account, passphraseFlag{})
+			if err != nil {
+				return wire.Binding{}, err
+			}
+			cmd.Address = account.Address()
+		}
 		return c.BindAddress(ctx, cmd.Rail, cmd.Address)
 	})
 }

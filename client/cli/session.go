@@ -25,24 +25,27 @@ type Session struct {
 	Stdout, Stderr io.Writer
 	Home           string // the identity's folder; "" means ~/.pact
 	Server         string // overrides the identity's server
+	Passphrase     string // of the wallet's accounts
 }
 
 // ProcessSession uses this process's streams and environment.
 func ProcessSession() *Session {
-	return &Session{os.Stdin, os.Stdout, os.Stderr, os.Getenv("PACT_HOME"), os.Getenv("PACT_SERVER")}
+	return &Session{os.Stdin, os.Stdout, os.Stderr, os.Getenv("PACT_HOME"), os.Getenv("PACT_SERVER"), os.Getenv("PACT_WALLET_PASSPHRASE")}
 }
 
 var errNoIdentity = errors.New("there is no identity")
 
-func (s *Session) identityPath() (string, error) {
+func (s *Session) identityPath() (string, error) { return s.homePath(client.IdentityFile) }
+
+func (s *Session) homePath(names ...string) (string, error) {
 	if s.Home != "" {
-		return filepath.Join(s.Home, client.IdentityFile), nil
+		return filepath.Join(s.Home, filepath.Join(names...)), nil
 	}
 	home, err := os.UserHomeDir()
 	if err != nil {
 		return "", fmt.Errorf("%w, since %w; set PACT_HOME", errNoIdentity, err)
 	}
-	return filepath.Join(home, ".pact", client.IdentityFile), nil
+	return filepath.Join(home, ".pact", filepath.Join(names...)), nil
 }
 
 func (s *Session) identity() (client.Identity, error) {
@@ -153,15 +156,19 @@ func (s *Session) readJSON(ctx context.Context, what, path string) (jsontext.Val
 	return value, nil
 }
 
-// readStdin gives way to an interrupt, which a plain read of a terminal would sit out.
 func (s *Session) readStdin(ctx context.Context) ([]byte, error) {
+	return interruptible(ctx, func() ([]byte, error) { return io.ReadAll(s.Stdin) })
+}
+
+// interruptible gives way to an interrupt, which a plain read of a terminal would sit out.
+func interruptible(ctx context.Context, read func() ([]byte, error)) ([]byte, error) {
 	type result struct {
 		content []byte
 		err     error
 	}
 	done := make(chan result, 1)
 	go func() {
-		content, err := io.ReadAll(s.Stdin)
+		content, err := read()
 		done <- result{content, err}
 	}()
 	select {

@@ -12,34 +12,13 @@ import (
 type tradeCommands struct {
 	Quickstart quickstartCmd `cmd:"" help:"Print the spec of a two-party job, to edit." example:"pact quickstart > spec.json\npact quickstart --provider $SELLER --spec 'A haiku about escrow' | pact create"`
 	Create     createCmd     `cmd:"" help:"Make a pact from a spec." example:"pact create --file spec.json"`
-	Fund       fundCmd       `cmd:"" help:"Pay your deposit and bond into a pact." example:"pact fund $ID"`
+	Fund       fundCmd       `cmd:"" help:"Pay your deposit and bond into a pact." example:"pact fund $ID\npact fund $ID --payer mppx --account main --max-amount 1.50\npact fund $ID --tx-hash $HASH --account main"`
 	Withdraw   withdrawCmd   `cmd:"" help:"Take your stake back before the pact is active." example:"pact withdraw $ID"`
 	Propose    proposeCmd    `cmd:"" help:"Claim that the work is done, and split the pot." example:"pact propose $ID --dist \"$SELLER:10000\" --blob $HASH"`
 	Cosign     cosignCmd     `cmd:"" help:"Agree to the proposal." example:"pact cosign $ID"`
 	Object     objectCmd     `cmd:"" help:"Dispute the proposal, at the risk of your bond." example:"pact object $ID --reason 'Half of the rows are missing'"`
 	Cancel     cancelCmd     `cmd:"" help:"Sign a cancellation, or submit every party's." example:"pact cancel $ID --expires-at $MS | jq '[.signature]' > signatures.json\npact cancel $ID --expires-at $MS --signatures-stdin < signatures.json"`
 	Poke       pokeCmd       `cmd:"" help:"Apply the deadlines that are due." example:"pact poke $ID"`
-}
-
-type fundCmd struct {
-	PactArg
-	RailAddress wire.Address `placeholder:"ADDRESS" help:"The address that you pay from, on a live rail."`
-	ProofStdin  bool         `help:"Read a proof of payment, as JSON, from stdin."`
-}
-
-func (cmd *fundCmd) Run(ctx context.Context, s *Session) error {
-	return Relay(ctx, s, s.Signer, func(ctx context.Context, c *client.Client) (record engine.Record, err error) {
-		funding := client.Funding{RailAddress: cmd.RailAddress}
-		if cmd.ProofStdin {
-			if funding.Proof, err = s.readJSON(ctx, "the payment proof", ""); err != nil {
-				return record, err
-			}
-			if err := funding.Proof.Compact(); err != nil {
-				return record, err
-			}
-		}
-		return c.FundWith(ctx, cmd.ID, funding)
-	})
 }
 
 type withdrawCmd struct{ PactArg }

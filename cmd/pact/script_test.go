@@ -21,9 +21,13 @@ import (
 	"golang.org/x/text/encoding/unicode"
 
 	"pact/httpd/httpdtest"
+	"pact/rails/wallet"
 )
 
-func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){"pact": main, "jq": jq}) }
+func TestMain(m *testing.M) {
+	wallet.ScryptN = 2
+	testscript.Main(m, map[string]func(){"pact": main, "jq": jq})
+}
 
 // TestScripts gives each script a server of its own, and the commands below.
 func TestScripts(t *testing.T) {
