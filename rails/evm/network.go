@@ -69,8 +69,8 @@ func ParseAddress(text wire.Address) (common.Address, error) {
 	return address, nil
 }
 
-// tip20Prefix starts the address of every token on Tempo.
-var tip20Prefix = [12]byte{0x20, 0xc0}
+// IsTIP20 reports whether an address is in the range of Tempo's tokens.
+func IsTIP20(address common.Address) bool { return [12]byte(address[:]) == [12]byte{0x20, 0xc0} }
 
 // Escrow is the account that holds a rail's money.
 type Escrow struct {
@@ -89,7 +89,7 @@ func (e Escrow) CheckAddress(text wire.Address) (wire.Address, error) {
 		return "", err
 	case address == common.Address{}:
 		return "", errors.New("is the zero address")
-	case address == e.Token || [12]byte(address[:]) == tip20Prefix:
+	case address == e.Token || IsTIP20(address):
 		return "", errors.New("is a token's contract, not a wallet")
 	case address == e.Account:
 		return "", errors.New("is the escrow's own address")
