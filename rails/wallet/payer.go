@@ -13,6 +13,7 @@ import (
 	"pact/engine"
 	"pact/engine/wire"
 	"pact/rails/evm"
+	"pact/rails/mpp"
 	"pact/rails/x402"
 )
 
@@ -56,11 +57,27 @@ func (p Payer) Sign(ctx context.Context, invoice engine.Invoice) (engine.Voucher
 		voucher.Header, voucher.Value, voucher.ExpiresAt = x402.HeaderSignature, payment.Header, wire.MillisOf(payment.Expires)
 		return voucher, err
 	}
-	return voucher, errors.New("this program cannot make MPP payments")
+
+	chain, err := dial(ctx, network, p.TempoRPC)
+	if err != nil {
+		return voucher, err
+	}
+	payer := mpp.Payer{Chain: chain, Key: key, Clock: func() wire.Millis { return wire.MillisOf(time.Now()) }}
+	order := mpp.Order{Pact: invoice.Pact, Party: invoice.Party, Amount: invoice.Amount, Payee: payee, Body: invoice.Body}
+	payment, err := payer.Pay(ctx, order, invoice.Requirement, invoice.Header)
+	if err != nil {
+		return voucher, err
+	}
+	voucher.Header, voucher.Value, voucher.ExpiresAt = mpp.CredentialHeader, payment.Authorization, wire.MillisOf(payment.Expires)
+	voucher.Transaction = payment.Transaction.Hex()
+	return voucher, nil
 }
 
 // CheckReceipt implements client.Payer. It goes by the voucher, which an earlier run may have signed with other settings.
 func (Payer) CheckReceipt(invoice engine.Invoice, voucher engine.Voucher, header map[string][]string) error {
+	if invoice.Rail == wire.MPP {
+		return mpp.CheckReceipt(header, mpp.Order{Pact: invoice.Pact, Party: invoice.Party}, common.HexToHash(voucher.Transaction))
+	}
 	order := x402.Order{Network: evm.Network{ChainID: voucher.ChainID}, Amount: invoice.Amount}
 	_, err := order.CheckReceipt(common.HexToAddress(string(voucher.From)), header)
 	return err
