@@ -163,7 +163,7 @@ func misfits(values map[string]string) (all error) {
 		case form == reflect.TypeFor[time.Duration]():
 			err = errors.New("must be a duration with its unit, such as 500ms or 24h")
 		case form.Kind() == reflect.Map:
-			err = errors.New("must be NAME=VALUE,...")
+			err = errors.New("must be pairs of NAME=VALUE with commas between them")
 		default:
 			err = errors.New("must be a whole number in its range")
 		}

@@ -1,10 +1,11 @@
 package httpd
 
 import (
+	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"math"
+	"net/url"
 	"slices"
 	"time"
 
@@ -19,6 +20,7 @@ import (
 	"pact/rails/evm"
 	"pact/rails/evm/sender"
 	"pact/rails/mock"
+	"pact/rails/mpp"
 	"pact/rails/x402"
 )
 
@@ -81,7 +83,16 @@ func (s *Server) startSender(store persistence.Store, name wire.Rail) (*sender.S
 func (s *Settings) intake(outlet *sender.Sender) (rails.Intake, error) {
 	chain, account := outlet.Chain, crypto.PubkeyToAddress(outlet.Key.PublicKey)
 	if chain.Rail == wire.MPP {
-		return nil, errors.New("PACT_RAILS: this server cannot take MPP payments")
+		public, err := url.Parse(s.PublicURL)
+		if err != nil {
+			return nil, err
+		}
+		secret := wire.Sum(append([]byte("mpp challenges "), crypto.FromECDSA(outlet.Key)...))
+		intake, err := mpp.New(mpp.Config{Chain: chain, Escrow: account, Realm: cmp.Or(s.Realm, public.Hostname()), Secret: secret[:], Clock: s.Clock})
+		if err != nil {
+			return nil, fmt.Errorf("PACT_MPP_REALM: %w", err)
+		}
+		return intake, nil
 	}
 	config := x402.Config{Chain: chain, Escrow: account, PublicURL: s.PublicURL, Clock: s.Clock, FacilitatorURL: s.FacilitatorURL}
 	if s.FacilitatorURL == "" {

@@ -3,6 +3,7 @@ package httpd_test
 import (
 	"bytes"
 	"fmt"
+	"io"
 	"log/slog"
 	"net/http"
 	"net/http/httptest"
@@ -189,6 +190,17 @@ func TestANodeThatIsDownHoldsUpOnlyItsRail(t *testing.T) {
 	assert.Contains(t, log.String(), "no quota")
 	assert.NotContains(t, shown+log.String(), nodeSecret)
 	assert.NotContains(t, shown+log.String(), escrowSecret)
+}
+
+func TestASilentNodeHoldsUpNeitherTheStartNorHealth(t *testing.T) {
+	silent := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
+		_, _ = io.Copy(io.Discard, r.Body) // only then is a hang-up noticed
+		<-r.Context().Done()
+	}))
+	t.Cleanup(silent.Close)
+	w := newWorld(t, onNode(t, &halfNode{url: silent.URL}))
+	assert.Equal(t, railReport{Live: true, Reason: "the chain cannot be read"}, w.rail(wire.X402))
+	assert.Equal(t, engine.Active, w.active().State)
 }
 
 func TestTheTreasuryIsReadyOnceItHasBoundAnAddress(t *testing.T) {
