@@ -96,7 +96,7 @@ func (s *shop) moved(from, to common.Address) (units []uint64) {
 
 func TestTheWalletPaysEachRailOnce(t *testing.T) {
 	const fund = `pact fund $ID --payer mppx --account main --max-amount `
-	for rail, maxFee := range map[wire.Rail]float64{wire.X402: 0} {
+	for rail, maxFee := range map[wire.Rail]float64{wire.X402: 0, wire.MPP: 10_000} {
 		t.Run(string(rail), func(t *testing.T) {
 			s := newShop(t, rail)
 			assert.Contains(t, s.run(`pact wallet view --account main`), `"amount": "5000000"`)
@@ -125,7 +125,7 @@ func TestTheWalletPaysEachRailOnce(t *testing.T) {
 }
 
 func TestTheWalletPaysAfterATopUp(t *testing.T) {
-	for _, rail := range []wire.Rail{wire.X402} {
+	for _, rail := range httpd.LiveRails {
 		t.Run(string(rail), func(t *testing.T) {
 			const fund = `pact fund $ID --payer mppx --account main --max-amount 2`
 			s := newShop(t, rail)
