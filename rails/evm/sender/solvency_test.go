@@ -136,11 +136,14 @@ func TestWithdrawalsAndTinyPayoutsShareADailyBudget(t *testing.T) {
 		first.Withdrawal, second.Withdrawal = true, true
 		r.baseFee = params.GWei
 		r.requirePaidOnce(r.owe(dollar)) // a key's first transaction costs more
+		r.offer(first)
+		estimate := r.sender.open[0].Fee
 		r.requirePaidOnce(first)
 		fee := r.config.Fees.DailyBudget - r.status().BudgetLeft
 		r.Positive(fee)
 
-		r.config.Fees.DailyBudget = fee * 5 / 4
+		r.t.Logf("estimated %d, paid %d", estimate, fee)
+		r.config.Fees.DailyBudget = estimate + fee/4
 		r.restart()
 		r.offer(second, tiny, earned)
 		r.Equal(engine.AwaitsBudget, r.ask(second).Reason)
