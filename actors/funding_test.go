@@ -217,3 +217,19 @@ func TestATransferFromAnotherAddressIsReturnedOnceAndBindsNothing(t *testing.T) 
 		s.Empty(address)
 	})
 }
+
+func TestAWithdrawnTransferIsNoSuccessForALaterFund(t *testing.T) {
+	run(t, func(s *server) {
+		p := s.createLive("job")
+		first := s.fundCall(p, "wallet")
+		_, err := s.pay(p, first, "proof", "hash")
+		s.NoError(err)
+		_, err = s.pay(p, s.fundCall(p, "wallet"), "proof", "hash")
+		s.NoError(err, "the party has the place that the transfer paid for")
+
+		s.NoError(s.do(p, buyer, wire.ActionWithdraw))
+		s.payFails(refusal.PaymentSpent, p, s.fundCall(p, "wallet"), "proof", "hash")
+		_, err = s.pay(p, first, "proof", "hash")
+		s.NoError(err, "the same bytes get the same answer")
+	})
+}

@@ -111,7 +111,7 @@ func inputOf(p *Pact, entry Entry, verify wire.Verifier) (Input, error) {
 	case kind.Fact == factPayerShort:
 		return PayerShort{Party: kind.Party, Attempt: kind.Attempt}, nil
 	case kind.Fact == factTransferReturned:
-		return returnedTransfer{kind.Party, Arrival{kind.Sender, kind.Amount, kind.Reference}}, nil
+		return returnedTransfer{party: kind.Party, Arrival: Arrival{kind.Sender, kind.Amount, kind.Reference}}, nil
 	case kind.Fact == factPayouts:
 		return kind.Payouts, nil
 	case kind.Fact != "":

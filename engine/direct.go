@@ -24,6 +24,8 @@ type DirectTransfer struct {
 	Arrival Arrival
 	// Barred is a reason, from outside these rules, why it may not fund.
 	Barred error
+	// Foreign is set if the sender is not the party's paying address. It may then be anyone who has read the signed fund.
+	Foreign bool
 }
 
 func (d DirectTransfer) apply(s *step) error {
@@ -34,7 +36,7 @@ func (d DirectTransfer) apply(s *step) error {
 	if refused, ok := errors.AsType[*refusal.Error](cause); !ok || refused.Retry != refusal.No {
 		return cause
 	}
-	if err := (returnedTransfer{party, d.Arrival}).apply(s); err != nil {
+	if err := (returnedTransfer{party, d.Arrival, d.Foreign}).apply(s); err != nil {
 		return err
 	}
 	return refusal.New(refusal.PaymentReturned, "%v; the transfer goes back to its sender", cause)
@@ -69,6 +71,7 @@ func (p *Pact) Returned(origin Origin) bool {
 type returnedTransfer struct {
 	party wire.PartyID
 	Arrival
+	foreign bool
 }
 
 func (r returnedTransfer) apply(s *step) error {
@@ -78,13 +81,13 @@ func (r returnedTransfer) apply(s *step) error {
 	all, own := 0, 0
 	for i := range s.Payouts {
 		if payout := &s.Payouts[i]; payout.Returns != nil {
-			if all++; payout.Party == r.party {
+			if all++; all > MaxReturns && payout.Party == r.party {
 				own++
 			}
 		}
 	}
-	// Strangers cannot use up the returns of those who have a place.
-	if all >= MaxReturns && (s.position(r.party) < 0 || own >= MaxFundingsPerParty) {
+	// Past the common limit, those who have a place have returns of their own, which strangers cannot use up.
+	if all >= MaxReturns && (r.foreign || s.position(r.party) < 0 || own >= MaxFundingsPerParty) {
 		return refusal.New(refusal.OverLimit, "this pact has reached the limit of %d returned transfers; this one is unspent, so ask the operator for it", MaxReturns)
 	}
 	s.recordFact(fact{Fact: factTransferReturned, Party: r.party, Sender: r.Sender, Amount: r.Amount, Reference: r.Reference})

@@ -98,6 +98,18 @@ func TestStrangersCannotUseUpThePartiesReturns(t *testing.T) {
 	p.refused(refusal.OverLimit, p.step(p.transferOf(buyer, 1)))
 }
 
+// A party's signed fund is public, and anyone can send it again with a transfer of their own.
+func TestStrangersCannotUseUpAPartysReturnsInItsName(t *testing.T) {
+	p := create(t, liveJob())
+	replayed := p.transferOf(buyer, 1)
+	replayed.Foreign = true
+	for range engine.MaxReturns {
+		p.returned(replayed)
+	}
+	p.refused(refusal.OverLimit, p.step(replayed))
+	p.returned(p.transferOf(buyer, 1))
+}
+
 func TestAPayerWhoIsShortLosesItsPlaceButNotItsMoney(t *testing.T) {
 	p := create(t, withSlots(liveJob(), 1, liveStake, 0))
 	confirmed, _ := p.reserve(stranger)

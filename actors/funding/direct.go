@@ -48,10 +48,16 @@ func (v *visit) resume(proof *rails.Proof) (*persistence.Snapshot, error) {
 	}
 	// From the store, since the claim may be there a moment before its pact is published.
 	snapshot, err := v.Store.Load(v.bill.Pact)
-	if err == nil && snapshot.Pact.Returned(engine.Origin{Sender: proof.Sender, Reference: proof.Reference}) {
+	if err != nil {
+		return nil, err
+	}
+	if snapshot.Pact.Returned(engine.Origin{Sender: proof.Sender, Reference: proof.Reference}) {
 		return nil, refusal.New(refusal.PaymentReturned, "this transfer could not fund the pact, and goes back to its sender")
 	}
-	return snapshot, err
+	if place := snapshot.Pact.Party(v.bill.Party); snapshot.Pact.Receipt(v.bill.Call) == nil && (place == nil || !place.Confirmed) {
+		return nil, persistence.ErrClaimed // it paid for an earlier fund, and was withdrawn
+	}
+	return snapshot, nil
 }
 
 func (v *visit) credit(ctx context.Context, direct rails.DirectIntake, proof *rails.Proof) (*persistence.Snapshot, error) {
@@ -76,9 +82,9 @@ func (v *visit) credit(ctx context.Context, direct rails.DirectIntake, proof *ra
 	}
 	transfer := engine.DirectTransfer{
 		Fund: v.Call, Arrival: engine.Arrival{Sender: proof.Sender, Amount: amount, Reference: proof.Reference},
-		Barred: cmp.Or(v.Barred, v.unfitAddress),
+		Barred: cmp.Or(v.Barred, v.unfitAddress), Foreign: proof.Sender != v.bill.Payer,
 	}
-	if transfer.Barred == nil && proof.Sender != v.bill.Payer {
+	if transfer.Barred == nil && transfer.Foreign {
 		transfer.Barred = errOtherSender
 	}
 	call := v.call
