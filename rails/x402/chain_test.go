@@ -413,10 +413,10 @@ func TestATransactionThatPaidTheEscrowNoUSDCIsRefused(t *testing.T) {
 	}
 }
 
-func TestATransferMayBeFromThePactsOwnSecondButNoOlder(t *testing.T) {
+func TestATransferMayBeAMinuteOlderThanThePactButNoMore(t *testing.T) {
 	l := alone(t)
 	proof := l.prove(l.payer.Key, l.mined(l.base.Transfer(l.payer, l.intake.Account, stake)))
-	l.bill.CreatedAt = wire.MillisOf(l.base.Now()) + 999
+	l.bill.CreatedAt = wire.MillisOf(l.base.Now().Add(time.Minute)) + 999
 	l.confirm()
 	_, err := l.await(proof)
 	l.NoError(err)

@@ -18,6 +18,9 @@ import (
 	"pact/rails/evm"
 )
 
+// clockSlack is how many seconds older than its pact a transfer's block may be, since the server's clock may run ahead of the chain's.
+const clockSlack = 60
+
 // transferProof is the X-PAYMENT header.
 type transferProof struct {
 	Transaction common.Hash   `json:"txHash"`
@@ -92,8 +95,8 @@ func (r *Intake) AwaitTransfer(ctx context.Context, bill rails.Bill, proof *rail
 	switch {
 	case receipt.Status != 1:
 		return 0, rails.Reject(rails.Unverified, "the transaction reverted, so it paid nothing")
-	case uint64(block.Time) < seconds(bill.CreatedAt):
-		return 0, rails.Reject(rails.Unverified, "the transaction is older than the pact")
+	case uint64(block.Time)+clockSlack < seconds(bill.CreatedAt):
+		return 0, rails.Reject(rails.Unverified, "the transaction is over %d s older than the pact", clockSlack)
 	case sum.Sign() == 0:
 		return 0, rails.Reject(rails.Unverified, "the transaction holds no direct transfer of %s to the escrow from %s, the proof's signer; the sender must sign the text %q",
 			r.Symbol, proof.Sender, r.claim(bill, transaction).Text())

@@ -1,6 +1,8 @@
 package x402
 
 import (
+	"context"
+	"errors"
 	"io"
 	"net/http"
 	"net/http/httptest"
@@ -13,6 +15,7 @@ import (
 
 	"pact/engine/wire"
 	"pact/rails/evm"
+	"pact/rails/evm/sender"
 )
 
 func TestOnlyAnHTTPSOriginIsPublishedAsTheFacilitator(t *testing.T) {
@@ -93,4 +96,26 @@ func TestSettlingIsTriedABoundedNumberOfTimesAndNotAfterExpiry(t *testing.T) {
 	f.now = f.now.Add(lifetime * time.Second)
 	f.ErrorIs(f.intake.Send(t.Context(), credential), errNotLanded)
 	f.EqualValues(maxSendRounds, settles.Load())
+}
+
+func TestOurOwnKeyIsAskedAgainUntilItHasSigned(t *testing.T) {
+	asked, refusals := 0, 2
+	f := offline(t, Config{Relay: func(context.Context, sender.Authorization) error {
+		if asked++; asked <= refusals {
+			return errors.New("not valid yet")
+		}
+		return nil
+	}})
+	f.intake.Poll = time.Microsecond
+	credential := wire.MustCanonical(stored{Signed: f.stock().Payload})
+	f.NoError(f.intake.Send(t.Context(), credential))
+	f.Equal(3, asked)
+
+	asked, refusals = 0, 2*maxSendRounds
+	f.ErrorContains(f.intake.Send(t.Context(), credential), "not valid yet")
+	f.Equal(maxSendRounds, asked)
+
+	asked, f.now = 0, f.now.Add(lifetime*time.Second)
+	f.Error(f.intake.Send(t.Context(), credential))
+	f.Equal(1, asked, "it has expired")
 }

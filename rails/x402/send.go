@@ -12,7 +12,7 @@ import (
 	"pact/rails/evm/sender"
 )
 
-// maxSendRounds bounds the requests to a facilitator. The pauses double, so on Base they outlast any authorization.
+// maxSendRounds bounds the tries to settle. The pauses double, so on Base they outlast any authorization.
 const maxSendRounds = 8
 
 var errNotLanded = errors.New("the facilitator has not landed the payment in time")
@@ -26,8 +26,20 @@ func (r *Intake) Send(ctx context.Context, credential rails.Credential) error {
 	if r.facilitator != nil {
 		return r.settleUntilSpent(ctx, s.Signed)
 	}
-	a := s.Signed.Authorization
-	return r.relay(ctx, sender.Authorization{Payment: r.paymentID(a), Data: s.Signed.callData(), Amount: a.Value, ValidBefore: a.expiry()})
+	return r.relayUntilSigned(ctx, s.Signed)
+}
+
+// relayUntilSigned asks again after a refusal, which may pass: an authorization that
+// was admitted may be good only from the next block on, or the node may lag for a moment.
+func (r *Intake) relayUntilSigned(ctx context.Context, signed signedAuthorization) (failure error) {
+	a := signed.Authorization
+	call := sender.Authorization{Payment: r.paymentID(a), Data: signed.callData(), Amount: a.Value, ValidBefore: a.expiry()}
+	for round := range maxSendRounds {
+		if failure = r.relay(ctx, call); failure == nil || pause(ctx, r.Poll<<round) != nil || r.now() >= a.ValidBefore {
+			break
+		}
+	}
+	return failure
 }
 
 // settleUntilSpent asks again whenever the nonce is unspent while the authorization lives, since a
