@@ -124,6 +124,8 @@ func (s *Sender) release(drafts []*draft, stored bool) {
 			d.answer <- reason
 		case d.answer != nil:
 			d.answer <- nil
+		case denied && d.payout.Reason == string(reason):
+			// This is no news, and a wake would offer the pact's other waiting payouts again, and so on without end.
 		case denied:
 			s.judge(d.payout.SettlementID, string(reason))
 			s.wake(d.pact)
