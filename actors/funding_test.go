@@ -233,3 +233,16 @@ func TestAWithdrawnTransferIsNoSuccessForALaterFund(t *testing.T) {
 		s.NoError(err, "the same bytes get the same answer")
 	})
 }
+
+func TestTheFundThatActivatesAPactBindsItsAddress(t *testing.T) {
+	run(t, func(s *server) {
+		p := s.createLive("job")
+		s.NoError(s.do(p, seller, wire.ActionFund))
+		funded, err := s.pay(p, s.fundCall(p, "wallet"), "proof", "hash")
+		s.NoError(err)
+		s.Equal(engine.Active, funded.Snapshot.Pact.State)
+		address, err := s.store.Address(wire.X402, buyer.Party())
+		s.NoError(err)
+		s.EqualValues("wallet", address)
+	})
+}

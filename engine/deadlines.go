@@ -91,7 +91,7 @@ func (s *step) activate() {
 // releaseReservations runs as a pact leaves CREATED. The attempts stay open, and are refunded if they land.
 func (s *step) releaseReservations() {
 	for _, funder := range s.Memory.Funders {
-		if funder.Attempt != nil {
+		if funder.Attempt != nil && !funder.Attempt.Released {
 			s.vacate(funder.Party)
 		}
 	}

@@ -59,7 +59,7 @@ func TestADirectTransferThatCannotFundGoesBack(t *testing.T) {
 	barred := p.transferOf(buyer, liveStake)
 	barred.Barred = refusal.New(refusal.AccessRequired, "not invited")
 	p.returned(barred)
-	require.Zero(t, p.Fundings(buyer.Party()))
+	require.False(t, p.Party(buyer.Party()).Confirmed)
 
 	first := p.transferOf(buyer, liveStake)
 	p.must(p.step(first))

@@ -117,9 +117,6 @@ func (p *Pact) needRoom(funder Funder) error {
 	return nil
 }
 
-// Fundings counts how often a party has taken or reserved a place.
-func (p *Pact) Fundings(party wire.PartyID) int { return p.funder(party).Fundings }
-
 func (p *Pact) funder(id wire.PartyID) Funder {
 	for _, funder := range p.Memory.Funders {
 		if funder.Party == id {

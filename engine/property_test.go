@@ -183,6 +183,10 @@ func (s *simulation) noteEffect() {
 func (s *simulation) resolvePayment() {
 	i := s.random.IntN(len(s.inFlight))
 	payment := s.inFlight[i]
+	if s.oneIn(3) {
+		s.must(s.step(engine.PayerShort{Party: payment.Party, Attempt: payment.Attempt}))
+		return
+	}
 	s.inFlight = slices.Delete(s.inFlight, i, i+1)
 	if s.oneIn(3) {
 		s.must(s.step(engine.PaymentFailed{Party: payment.Party, Attempt: payment.Attempt}))

@@ -125,7 +125,7 @@ func (a *pactActor) advance(requests []*request) error {
 			return req.err
 		}
 		if step.Took {
-			req.addConditions(change, total.Pact, step.Pact)
+			req.addConditions(change, step.Pact)
 		}
 		total = total.Then(step)
 	}
@@ -146,9 +146,9 @@ func (a *pactActor) advance(requests []*request) error {
 }
 
 // addConditions adds what must be committed with a call that took effect.
-func (c Call) addConditions(change *persistence.Change, before, after *engine.Pact) {
-	// A returned transfer is no fund, and binds nothing.
-	if c.Binding != nil && after.Fundings(c.Binding.Party) > before.Fundings(c.Binding.Party) {
+func (c *request) addConditions(change *persistence.Change, after *engine.Pact) {
+	// A returned transfer takes effect although it is refused, and binds nothing.
+	if c.Binding != nil && c.err == nil {
 		change.Bindings = append(change.Bindings, *c.Binding)
 	}
 	if c.Claim != nil {
