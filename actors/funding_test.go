@@ -25,6 +25,7 @@ type scriptedChain struct {
 	mock.Rail
 	mutex    sync.Mutex
 	sent     int
+	looks    int
 	progress rails.Progress
 	unready  error
 }
@@ -53,7 +54,10 @@ func (c *scriptedChain) Send(context.Context, rails.Credential) error {
 }
 
 func (c *scriptedChain) Look(context.Context, rails.Credential) (outcome rails.Outcome, _ error) {
-	c.set(func() { outcome = rails.Outcome{Progress: c.progress, Reference: "hash", LookAgain: time.Second} })
+	c.set(func() {
+		c.looks++
+		outcome = rails.Outcome{Progress: c.progress, Reference: "hash", LookAgain: time.Second}
+	})
 	return outcome, nil
 }
 
@@ -163,6 +167,24 @@ func TestAPlaceIsLetGoOnceItsPayerIsShort(t *testing.T) {
 		s.chainSays(rails.Short)
 		s.False(s.read(p).Party(buyer.Party()).Reserved)
 		s.NotNil(s.read(p).Attempt(buyer.Party()))
+	})
+}
+
+// Such attempts cost nothing to make, so they must not crowd out the others or flood the node.
+func TestAShortPayersAttemptIsOnlySweptButStillRefunded(t *testing.T) {
+	run(t, func(s *server) {
+		p := s.createLive("job")
+		s.payFails(refusal.PaymentPending, p, s.fundCall(p, "wallet"), "pay", "first")
+		s.chainSays(rails.Short)
+		s.chain.set(func() { s.chain.looks = 0 })
+		pass(30 * time.Second)
+		s.chain.set(func() { s.Equal(3, s.chain.looks) })
+
+		s.chainSays(rails.Paid)
+		pass(10 * time.Second)
+		s.Nil(s.read(p).Attempt(buyer.Party()))
+		s.Len(s.read(p).Payouts, 1)
+		s.Equal(1, s.sent())
 	})
 }
 

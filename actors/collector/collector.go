@@ -117,7 +117,7 @@ func (c *Collector) collect(ctx context.Context, key attempt) error {
 	var sending sync.WaitGroup
 	defer sending.Wait()
 	defer cancel()
-	for party, released := funders[i].Party, false; ; {
+	for party := funders[i].Party; ; {
 		// Asked on each round, since a sweep can find an attempt before its listener has run.
 		if _, unsent := c.unsent.LoadAndDelete(key); unsent {
 			sending.Go(func() {
@@ -137,8 +137,9 @@ func (c *Collector) collect(ctx context.Context, key attempt) error {
 			return c.report(key, engine.PaymentConfirmed{Party: party, Attempt: key.seq, Reference: outcome.Reference})
 		case outcome.Progress == rails.Failed:
 			return c.report(key, engine.PaymentFailed{Party: party, Attempt: key.seq})
-		case outcome.Progress == rails.Short && !released:
-			released = c.report(key, engine.PayerShort{Party: party, Attempt: key.seq}) == nil
+		case outcome.Progress == rails.Short:
+			// Such attempts cost nothing to make, so each gives up its place in the pool, and only the sweeps look again.
+			return c.report(key, engine.PayerShort{Party: party, Attempt: key.seq})
 		}
 		select {
 		case <-time.After(outcome.LookAgain):
