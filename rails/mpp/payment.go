@@ -78,7 +78,8 @@ func (in *Intake) look(ctx context.Context, p payment) (rails.Outcome, error) {
 			return paidBy(log), nil
 		}
 	}
-	if uint64(confirmed.Time) >= p.ValidBefore {
+	// A transaction that was on chain when admitted may have no ValidBefore, so time alone does not show that the node has caught up.
+	if confirmed.Number > p.Searched && uint64(confirmed.Time) >= p.ValidBefore {
 		return in.unlessPaid(ctx, p, confirmed.Number, rails.Outcome{Progress: rails.Failed, Detail: "expired without paying"})
 	}
 	held, err := in.chain.Balance(ctx, p.Payer, confirmed.Number)
