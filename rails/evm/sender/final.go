@@ -98,7 +98,8 @@ func (s *Sender) proves(log evm.Log, t *transfer) bool {
 }
 
 // fate returns the final receipt of a transfer whose nonce is spent, or nil once it is proven that there is none.
-// A missing receipt proves nothing, since the node that was asked may lag.
+// A missing receipt proves nothing, since the node that was asked may lag. Nor does the account's nonce, which a
+// node may take from a block that it is still building. Only the transaction that took its place does.
 func (s *Sender) fate(ctx context.Context, t *transfer, now view) (*evm.Receipt, error) {
 	for _, hash := range slices.Backward(t.Hashes) {
 		if receipt, err := s.finalReceipt(ctx, hash, now); !errors.Is(err, errNotYet) {
@@ -109,17 +110,29 @@ func (s *Sender) fate(ctx context.Context, t *transfer, now view) (*evm.Receipt,
 	if err != nil {
 		return nil, err
 	}
-	var block struct{ Transactions []common.Hash }
-	if err := s.Chain.Ask(ctx, &block, "eth_getBlockByNumber", spentIn, false); err != nil {
+	var block struct{ Transactions []minedTransaction }
+	if err := s.Chain.Ask(ctx, &block, "eth_getBlockByNumber", spentIn, true); err != nil {
 		return nil, err
 	}
-	if len(block.Transactions) == 0 || slices.ContainsFunc(block.Transactions, func(h common.Hash) bool { return slices.Contains(t.Hashes, h) }) {
+	if !slices.ContainsFunc(block.Transactions, func(m minedTransaction) bool { return m.displaces(t, s.escrow.Account) }) {
 		return nil, errNotYet
 	}
 	if t.Kind != payout {
 		return nil, nil
 	}
 	return s.paidOtherwise(ctx, t, now)
+}
+
+// minedTransaction is the part of a block's transaction that says which nonce it spent.
+type minedTransaction struct {
+	Hash     common.Hash
+	From     common.Address
+	Nonce    hexutil.Uint64
+	NonceKey hexutil.Big // on Tempo, where only 0 is the account's ordinary nonce
+}
+
+func (m minedTransaction) displaces(t *transfer, escrow common.Address) bool {
+	return m.From == escrow && uint64(m.Nonce) == t.Nonce && m.NonceKey.ToInt().Sign() == 0 && !slices.Contains(t.Hashes, m.Hash)
 }
 
 func (s *Sender) finalReceipt(ctx context.Context, transaction common.Hash, now view) (*evm.Receipt, error) {

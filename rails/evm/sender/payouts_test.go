@@ -303,6 +303,25 @@ func TestALaggingNodeDoesNotMakeAMinedPayoutLookLost(t *testing.T) {
 	})
 }
 
+// While it builds a block, a node may answer for the one before with the state of the new one.
+func TestANonceThatOnlySeemsSpentIsNotReplaced(t *testing.T) {
+	onBoth(t, func(r *rig) {
+		d, bystander := r.owe(dollar), r.chain.NewAccount(dollar)
+		r.proxy.Before(send, swallow)
+		r.offer(d)
+		r.chain.Transfer(bystander, common.Address{1}, 1)
+		r.confirm()
+		r.proxy.Before("eth_getTransactionCount", answer(`"0x1"`))
+		r.round()
+		r.offer(d)
+		r.EqualValues(0, *r.explain(d).Nonce)
+
+		r.proxy.Before("eth_getTransactionCount", nil)
+		r.proxy.Before(send, nil)
+		r.requirePaidOnce(d)
+	})
+}
+
 func TestANonceSpentByAnotherTransactionIsReplaced(t *testing.T) {
 	onBoth(t, func(r *rig) {
 		d := r.owe(dollar)

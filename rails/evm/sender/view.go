@@ -51,6 +51,9 @@ func (s *Sender) look(ctx context.Context) (v view, err error) {
 	if v.minedNonce, err = s.nonceAt(ctx, v.head.Number); err != nil {
 		return v, err
 	}
+	if v.minedNonce < v.finalNonce {
+		return v, errors.New("the node gives the escrow a lower nonce at a later block")
+	}
 	if err := s.Chain.Ask(ctx, &tip, "eth_maxPriorityFeePerGas"); err != nil {
 		return v, err
 	}
