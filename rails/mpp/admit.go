@@ -56,12 +56,7 @@ func (in *Intake) admit(ctx context.Context, charge charge, payer common.Address
 		if in.find(p, mined.Logs) == nil {
 			return nil, rails.Reject(rails.Unverified, "the transaction is on chain already, and paid nothing")
 		}
-		block, err := in.chain.BlockAt(ctx, mined.Block)
-		if err != nil {
-			return nil, err
-		}
-		// It may have no validBefore, and must not look expired to a node that has yet to see its block.
-		p.Searched, p.ValidBefore = mined.Block-1, max(p.ValidBefore, uint64(block.Time)+1)
+		p.Searched = mined.Block - 1
 		return p.admission(), nil
 	}
 	if err := checkTimes(signed, expires, chainTime(in.clock, head)); err != nil {
