@@ -23,7 +23,7 @@ var onBase = []route{selfSettled}
 
 // transfer pays the escrow with no word to the server.
 func (a *agent) transfer(units uint64) common.Hash {
-	return a.w.chain.Receipt(a.w.chain.Transfer(a.wallet, a.w.escrow.Address, units)).TxHash
+	return a.w.chain.Transfer(a.wallet, a.w.escrow.Address, units)
 }
 
 // prove attaches the proof of a transfer, as the wallet of signer would sign it.

@@ -131,7 +131,7 @@ func (a *Anvil) SetNativeBalance(of common.Address, wei *big.Int) {
 	a.Call(nil, "anvil_setBalance", of, (*hexutil.Big)(wei))
 }
 
-// Send signs and sends a call, or with no recipient a deployment. It does not wait for a block.
+// Send signs and sends a call, or with no recipient a deployment. It waits for the block only if Automine is on.
 func (a *Anvil) Send(from Account, to *common.Address, data []byte) common.Hash {
 	a.t.Helper()
 	nonce, err := a.Client.PendingNonceAt(a.t.Context(), from.Address)
@@ -141,6 +141,10 @@ func (a *Anvil) Send(from Account, to *common.Address, data []byte) common.Hash 
 	})
 	require.NoError(a.t, err)
 	require.NoError(a.t, a.Client.SendTransaction(a.t.Context(), tx))
+	var automine bool
+	if a.Call(&automine, "anvil_getAutomine"); automine {
+		a.Receipt(tx.Hash()) // the node answers before it mines
+	}
 	return tx.Hash()
 }
 

@@ -106,7 +106,7 @@ func (c *Chain) setEntry(mappingSlot uint64, key common.Address, value uint64) {
 	c.Call(nil, "anvil_setStorageAt", c.Token, slot, Word(value))
 }
 
-// Transfer sends a plain token transfer. It does not wait for a block.
+// Transfer sends a plain token transfer, as Send does.
 func (c *Chain) Transfer(from Account, to common.Address, units uint64) common.Hash {
 	return c.Send(from, &c.Token, CallData("transfer(address,uint256)", AddressWord(to), Word(units)))
 }

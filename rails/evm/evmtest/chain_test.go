@@ -38,6 +38,15 @@ func TestStandInChainsMoveTokens(t *testing.T) {
 	}
 }
 
+func TestATransferIsMinedWhenItReturns(t *testing.T) {
+	chain := Base(t)
+	from, to := chain.NewAccount(100), NewAccount(t).Address
+	for sent := range uint64(30) {
+		require.Equal(t, sent, chain.Balance(to))
+		chain.Transfer(from, to, 1)
+	}
+}
+
 func TestStandInTokenHasABlacklist(t *testing.T) {
 	chain := Base(t)
 	from, to := chain.NewAccount(10), NewAccount(t).Address
