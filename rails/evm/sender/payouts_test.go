@@ -78,7 +78,7 @@ func (r *rig) payMany(count int) (blocks int) {
 	return blocks
 }
 
-func TestFault12ADroppedTransactionLeavesNoGap(t *testing.T) {
+func TestADroppedTransactionLeavesNoGap(t *testing.T) {
 	onBoth(t, func(r *rig) {
 		first, second := r.owe(dollar), r.owe(dollar)
 		r.proxy.Before(send, swallow)
@@ -91,7 +91,7 @@ func TestFault12ADroppedTransactionLeavesNoGap(t *testing.T) {
 	})
 }
 
-func TestFault13NothingIsSentBeforeItIsStored(t *testing.T) {
+func TestNothingIsSentBeforeItIsStored(t *testing.T) {
 	onBoth(t, func(r *rig) {
 		lost := func(func() error) error { return errBroken }
 		unanswered := func(save func() error) error { r.NoError(save()); return errBroken }
@@ -118,7 +118,7 @@ func TestFault13NothingIsSentBeforeItIsStored(t *testing.T) {
 	})
 }
 
-func TestFault13ASendWithNoAnswerIsNotRepeatedUnderANewNonce(t *testing.T) {
+func TestASendWithNoAnswerIsNotRepeatedUnderANewNonce(t *testing.T) {
 	onBoth(t, func(r *rig) {
 		for _, hook := range []func(string, evmtest.Hook){r.proxy.Before, r.proxy.After} {
 			d := r.owe(dollar)
@@ -144,7 +144,7 @@ func TestNothingIsSentWhileTheStoreIsUnhealthy(t *testing.T) {
 	})
 }
 
-func TestFault14APayoutNeverRunsOutOfRetries(t *testing.T) {
+func TestAPayoutNeverRunsOutOfRetries(t *testing.T) {
 	onBoth(t, func(r *rig) {
 		d := r.owe(dollar)
 		r.proxy.Before(send, refuse)
@@ -160,7 +160,7 @@ func TestFault14APayoutNeverRunsOutOfRetries(t *testing.T) {
 	})
 }
 
-func TestFault15ABlacklistedAddressBlocksItsPayoutAlone(t *testing.T) {
+func TestABlacklistedAddressBlocksItsPayoutAlone(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, evm.Base)
 	listed, token, other := r.owe(dollar), r.owe(dollar), r.owe(dollar)
@@ -214,7 +214,7 @@ func TestARevertTakesANewNonceOnceAndThenWaitsForTheOperator(t *testing.T) {
 	r.requirePaidOnce(d)
 }
 
-func TestFault16AReorgPaysNothingTwice(t *testing.T) {
+func TestAReorgPaysNothingTwice(t *testing.T) {
 	onBoth(t, func(r *rig) {
 		r.config.Chain.Confirmations = 3
 		r.confirm()
@@ -231,7 +231,7 @@ func TestFault16AReorgPaysNothingTwice(t *testing.T) {
 	})
 }
 
-func TestFault16AReorgBelowTheConfirmationsIsMadeGood(t *testing.T) {
+func TestAReorgBelowTheConfirmationsIsMadeGood(t *testing.T) {
 	onBoth(t, func(r *rig) {
 		undone, later := r.owe(dollar), r.owe(dollar)
 		before := r.chain.Head()
