@@ -20,6 +20,8 @@ type commands struct {
 
 	cli.Commands
 
+	MCP mcpCmd `cmd:"" name:"mcp" group:"Models" help:"Serve tools to a model over MCP." example:"pact mcp"`
+
 	Setup     setupCmd     `cmd:"" group:"Operating" help:"Make a server's data folder, keys and settings." example:"pact setup --data ./pact-data --rail x402"`
 	Serve     serveCmd     `cmd:"" group:"Operating" help:"Run the server." example:"pact serve --data ./pact-data --listen 127.0.0.1:8402"`
 	Disputes  disputesCmd  `cmd:"" group:"Operating" help:"List the disputes that wait for a verdict." example:"pact disputes --data ./pact-data"`

@@ -1,0 +1,60 @@
+// Package mcp serves an agent's tools over the Model Context Protocol: plans for the
+// contracts on Arbitrum One and, given an identity, trade on a Pact server.
+package mcp
+
+import (
+	"context"
+	"io"
+	"log/slog"
+	"time"
+
+	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"pact/client"
+)
+
+// Config is all that a Server depends on. Its zero value serves the Arbitrum tools alone.
+type Config struct {
+	Version        string
+	Now            func() time.Time // nil means time.Now
+	Log            *slog.Logger     // nil discards
+	ArbitrumRPCURL string           // "" means the public node; it may hold a key, so it is never shown
+
+	Pact         *client.Client // signs as the agent; nil leaves out the Pact server's tools
+	IdentityFile string         // holds Pact's key, so no tool may read or replace it
+	Folder       string         // the only one that file tools reach; "" means none
+}
+
+// Server is a set of tools, which any number of clients may use at once.
+type Server struct {
+	config Config
+	sdk    *sdk.Server
+}
+
+// New returns a server. It contacts nothing.
+func New(config Config) (*Server, error) {
+	if config.Now == nil {
+		config.Now = time.Now
+	}
+	if config.Log == nil {
+		config.Log = slog.New(slog.DiscardHandler)
+	}
+	s := &Server{config: config}
+	s.sdk = sdk.NewServer(&sdk.Implementation{Name: "pact", Version: config.Version}, &sdk.ServerOptions{
+		Capabilities: &sdk.ServerCapabilities{Tools: &sdk.ToolCapabilities{}},
+	})
+	return s, nil
+}
+
+// ServeStdio serves one client until in or ctx ends. It writes nothing but protocol to out.
+func (s *Server) ServeStdio(ctx context.Context, in io.Reader, out io.Writer) error {
+	err := s.sdk.Run(ctx, &sdk.IOTransport{Reader: io.NopCloser(in), Writer: keptOpen{out}})
+	if ctx.Err() != nil {
+		return nil //nolint:nilerr // an interrupt is the usual end
+	}
+	return err
+}
+
+type keptOpen struct{ io.Writer }
+
+func (keptOpen) Close() error { return nil }
