@@ -24,5 +24,12 @@ func NewAccount(t testing.TB) Account {
 	return Account{Key: key, Address: crypto.PubkeyToAddress(key.PublicKey)}
 }
 
+// NumberedAccount is the account whose private key is that small number, as in published vectors.
+func NumberedAccount(t testing.TB, number uint64) Account {
+	key, err := crypto.ToECDSA(Word(number).Bytes())
+	require.NoError(t, err)
+	return Account{Key: key, Address: crypto.PubkeyToAddress(key.PublicKey)}
+}
+
 // HexKey is the private key as 64 hex digits.
 func (a Account) HexKey() string { return hex.EncodeToString(crypto.FromECDSA(a.Key)) }

@@ -10,6 +10,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/ethereum/go-ethereum/accounts/abi"
 	"github.com/ethereum/go-ethereum/common"
 	"github.com/ethereum/go-ethereum/common/hexutil"
 	"github.com/ethereum/go-ethereum/core/types"
@@ -160,13 +161,21 @@ func (a *Anvil) Receipt(tx common.Hash) *types.Receipt {
 }
 
 // Bytecode is the creation code of a contract in the peers folder.
-func Bytecode(t testing.TB, contract string) []byte {
+func Bytecode(t testing.TB, contract string) []byte { return compiled(t, contract).Bytecode }
+
+// ABI describes a contract in the peers folder.
+func ABI(t testing.TB, contract string) abi.ABI { return compiled(t, contract).ABI }
+
+type artifact struct {
+	ABI      abi.ABI       `json:"abi"`
+	Bytecode hexutil.Bytes `json:"bytecode"`
+}
+
+func compiled(t testing.TB, contract string) artifact {
 	t.Helper()
 	file, err := os.ReadFile(installed(t, "out", contract+".json"))
 	require.NoError(t, err)
-	var compiled struct {
-		Bytecode hexutil.Bytes `json:"bytecode"`
-	}
-	require.NoError(t, json.Unmarshal(file, &compiled))
-	return compiled.Bytecode
+	var out artifact
+	require.NoError(t, json.Unmarshal(file, &out))
+	return out
 }

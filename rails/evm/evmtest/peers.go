@@ -1,5 +1,5 @@
-// Package evmtest runs the live rails' real peers on loopback: anvil as Base
-// or as Tempo, an x402 facilitator, and the libraries that agents pay with.
+// Package evmtest runs the live rails' real peers on loopback: anvil as Base,
+// Tempo or Arbitrum, an x402 facilitator, and the libraries that agents pay with.
 //
 // Tests that use them carry the build tag "rails", and `make test-rails`
 // installs the peers and runs those tests. Without the peers they fail.
