@@ -43,7 +43,7 @@ func New(config Config) (*Server, error) {
 	s.sdk = sdk.NewServer(&sdk.Implementation{Name: "pact", Version: config.Version}, &sdk.ServerOptions{
 		Capabilities: &sdk.ServerCapabilities{Tools: &sdk.ToolCapabilities{}},
 	})
-	return s, nil
+	return s, s.addArbitrumTools()
 }
 
 // ServeStdio serves one client until in or ctx ends. It writes nothing but protocol to out.
