@@ -144,7 +144,8 @@ func (c *Client) Challenge(ctx context.Context, from *Address, update SignedUpda
 		return nil, err
 	}
 	return c.checked(ctx, plan, from, onChannel(ctx, update.ChannelID, func(view *View, channel Channel) error {
-		return cmp.Or(channel.checkState(Closing), channel.checkUsable(update.Update, view.Now), channel.checkSigned(update))
+		return cmp.Or(channel.checkState(Closing), channel.checkUsable(update.Update, view.Now), channel.checkSigned(update),
+			plan.checkMinedBy("challenge period", channel.CloseTime.secondBefore(), view.Now))
 	}))
 }
 

@@ -89,7 +89,7 @@ func (c *Client) CreateEscrow(ctx context.Context, from *Address, t Terms) (*Pla
 	if err := t.validate(from); err != nil {
 		return nil, err
 	}
-	deadline := secondsOf(uint64(c.now().Unix()) + t.Deadline.seconds)
+	deadline := c.clock().plus(secondsOf(t.Deadline.seconds))
 	arbitration, hazard := "no arbitrator", warnNoArbitrator
 	if !t.Arbitrator.IsZero() {
 		arbitration = fmt.Sprintf("arbitrator %s, who has %s to rule for a fee of %s", t.Arbitrator, t.ArbitrationWindow, t.ArbitratorFee)
@@ -106,8 +106,8 @@ func (c *Client) CreateEscrow(ctx context.Context, from *Address, t Terms) (*Pla
 		plan.warn(fmt.Sprintf("The deadline is only %d seconds away, and both steps and the recipient's submission must be mined by then.", t.Deadline.seconds))
 	}
 	return c.checked(ctx, plan, from, func(view *View) error {
-		if !deadline.after(view.Now) {
-			return fmt.Errorf("the deadline %s has passed on the chain, whose time is %s: check this machine's clock", deadline.Date(), view.Now.Date())
+		if !deadline.after(view.Now.plus(secondsOf(1))) {
+			return fmt.Errorf("the deadline %s has passed on the chain, or will have when this is mined. The chain's time is %s: check this machine's clock", deadline.Date(), view.Now.Date())
 		}
 		return view.checkDeposit(ctx, plan, *from, ForEscrow, t.Amount)
 	})
@@ -127,29 +127,6 @@ func (c *Client) onEscrow(ctx context.Context, plan *Plan, from *Address, id ID,
 	})
 }
 
-// checkWithin and checkPast split time as the escrow does: a period's last second belongs to it.
-func checkWithin(period string, end, now Seconds) error {
-	if now.after(end) {
-		return fmt.Errorf("the %s ended at %s, and the chain's time is %s", period, end.Date(), now.Date())
-	}
-	return nil
-}
-
-func checkPast(period string, end, now Seconds) error {
-	if !now.after(end) {
-		return fmt.Errorf("the %s runs until %s, and the chain's time is %s", period, end.Date(), now.Date())
-	}
-	return nil
-}
-
-// checkWindow is checkWithin for an end that the contract has to add up.
-func checkWindow(period string, end, now Seconds) error {
-	if end == never {
-		return fmt.Errorf("the %s is so long that the contract overflows on it", period)
-	}
-	return checkWithin(period, end, now)
-}
-
 // SubmitWork plans the recipient's delivery.
 func (c *Client) SubmitWork(ctx context.Context, from *Address, id ID, work common.Hash) (*Plan, error) {
 	if work == (common.Hash{}) {
@@ -161,7 +138,7 @@ func (c *Client) SubmitWork(ctx context.Context, from *Address, id ID, work comm
 		if longest := secondsOf(WholeHours(MaxHours).seconds); e.DisputeWindow.after(longest) || !e.Arbitrator.IsZero() && e.ArbitrationWindow.after(longest) {
 			plan.warn("A window of this escrow is longer than ten years, so the creator can hold the payment back for that long.")
 		}
-		return cmp.Or(checkRole(*from, "recipient", e.Recipient), checkWithin("time to submit work", e.Deadline, now))
+		return cmp.Or(checkRole(*from, "recipient", e.Recipient), plan.checkMinedBy("time to submit work", e.Deadline, now))
 	})
 }
 
@@ -181,7 +158,7 @@ func (c *Client) Dispute(ctx context.Context, from *Address, id ID) (*Plan, erro
 	}
 	plan.warn(warnSilentArbitrator)
 	return c.onEscrow(ctx, plan, from, id, WorkSubmitted, func(e Escrow, now Seconds) error {
-		return cmp.Or(checkRole(*from, "creator", e.Creator), e.checkArbitrated(), checkWindow("dispute window", e.disputeEnd(), now))
+		return cmp.Or(checkRole(*from, "creator", e.Creator), e.checkArbitrated(), plan.checkWindow("dispute window", e.disputeEnd(), now))
 	})
 }
 
@@ -217,7 +194,7 @@ func (c *Client) Rule(ctx context.Context, from *Address, id ID, favorRecipient 
 	plan := call(EscrowContract, "rule(uint256,bool)", id.word(), evm.Number(flag)).plan(
 		"As the arbitrator, rule on escrow %d within its arbitration window: you get your fee, and the %s gets the rest. This is final.", id, winner)
 	return c.onEscrow(ctx, plan, from, id, Disputed, func(e Escrow, now Seconds) error {
-		return cmp.Or(checkRole(*from, "arbitrator", e.Arbitrator), checkWindow("arbitration window", e.arbitrationEnd(), now))
+		return cmp.Or(checkRole(*from, "arbitrator", e.Arbitrator), plan.checkWindow("arbitration window", e.arbitrationEnd(), now))
 	})
 }
 

@@ -134,6 +134,11 @@ func (s Seconds) Date() string {
 
 func (s Seconds) after(other Seconds) bool { return s.value.Gt(&other.value) }
 
+func (s Seconds) secondBefore() (before Seconds) {
+	before.value.SubUint64(&s.value, 1)
+	return before
+}
+
 // never is the end of a window too long to add up, on which the contract panics.
 var never = Seconds{*new(uint256.Int).SetAllOne()}
 

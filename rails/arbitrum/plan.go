@@ -90,6 +90,7 @@ func (c *Client) check(ctx context.Context, review *Review, from *Address, test 
 		return err
 	}
 	review.Checked = fmt.Sprintf("Checked on chain for %s at block %d (%s).", from, view.Block, view.Now.Date())
+	review.warnIfOutOfStep(view.Now, c.clock())
 	return test(view)
 }
 

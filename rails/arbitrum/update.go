@@ -218,6 +218,7 @@ func (c *Client) Verify(ctx context.Context, u SignedUpdate, last *Nonce) (*Verd
 	}
 	verdict := &Verdict{Digest: u.Digest(), AgentA: channel.AgentA, AgentB: channel.AgentB, TotalDeposit: channel.TotalDeposit(), State: channel.State}
 	verdict.Checked = fmt.Sprintf("Checked on chain at block %d (%s).", view.Block, view.Now.Date())
+	verdict.warnIfOutOfStep(view.Now, c.clock())
 	// A signature that names no signer is among the problems below.
 	verdict.SignerA, _ = u.SigA.signer("sigA", verdict.Digest)
 	verdict.SignerB, _ = u.SigB.signer("sigB", verdict.Digest)
