@@ -84,6 +84,20 @@ func (c *Client) Withdraw(ctx context.Context, id wire.PactID) (engine.Record, e
 	return c.act(ctx, id, wire.ActionWithdraw, struct{}{}, c.record)
 }
 
+// Evidence lists uploaded files, pages and, unless it is empty, a note.
+func Evidence(blobs []wire.Digest, urls []string, note string) (items []engine.Evidence) {
+	for _, hash := range blobs {
+		items = append(items, engine.Evidence{Blob: hash})
+	}
+	for _, page := range urls {
+		items = append(items, engine.Evidence{URL: page})
+	}
+	if note != "" {
+		items = append(items, engine.Evidence{Note: note})
+	}
+	return items
+}
+
 // Propose claims that the work is done, and says how to split the pot.
 func (c *Client) Propose(ctx context.Context, id wire.PactID, proposal engine.ProposeCall) (engine.Record, error) {
 	return c.act(ctx, id, wire.ActionPropose, proposal, c.record)

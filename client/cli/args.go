@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"pact/client"
 	"pact/engine"
 	"pact/engine/money"
 	"pact/engine/wire"
@@ -62,16 +63,4 @@ type evidenceFlags struct {
 	Note string        `placeholder:"TEXT" help:"A note, as evidence."`
 }
 
-func (f evidenceFlags) evidence() []engine.Evidence {
-	var items []engine.Evidence
-	for _, hash := range f.Blob {
-		items = append(items, engine.Evidence{Blob: hash})
-	}
-	for _, url := range f.URL {
-		items = append(items, engine.Evidence{URL: url})
-	}
-	if f.Note != "" {
-		items = append(items, engine.Evidence{Note: f.Note})
-	}
-	return items
-}
+func (f evidenceFlags) evidence() []engine.Evidence { return client.Evidence(f.Blob, f.URL, f.Note) }

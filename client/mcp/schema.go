@@ -7,6 +7,8 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/google/jsonschema-go/jsonschema"
+
+	"pact/engine"
 )
 
 // selfDescribed is a type whose JSON does not follow from its Go form.
@@ -25,6 +27,8 @@ func schemaOf(t reflect.Type) *jsonschema.Schema {
 	switch value := reflect.New(t).Interface().(type) {
 	case selfDescribed:
 		return value.schema()
+	case *engine.State:
+		return &jsonschema.Schema{Type: "string", Enum: enumOf(engine.States[:])}
 	case *jsontext.Value:
 		return &jsonschema.Schema{Type: "object"}
 	case encoding.TextMarshaler, encoding.TextUnmarshaler:
@@ -63,8 +67,8 @@ func structSchema(t reflect.Type) *jsonschema.Schema {
 		if description := field.Tag.Get("jsonschema"); description != "" {
 			member.Description = description
 		}
-		for value := range strings.FieldsFuncSeq(field.Tag.Get("enum"), func(r rune) bool { return r == ',' }) {
-			member.Enum = append(member.Enum, value)
+		if values := field.Tag.Get("enum"); values != "" {
+			member.Enum = enumOf(strings.Split(values, ","))
 		}
 		object.Properties[name], object.PropertyOrder = member, append(object.PropertyOrder, name)
 		if !strings.Contains(options, "omit") {
@@ -72,4 +76,11 @@ func structSchema(t reflect.Type) *jsonschema.Schema {
 		}
 	}
 	return object
+}
+
+func enumOf[T ~string](values []T) (enum []any) {
+	for _, value := range values {
+		enum = append(enum, string(value))
+	}
+	return enum
 }

@@ -29,6 +29,7 @@ type Config struct {
 type Server struct {
 	config Config
 	sdk    *sdk.Server
+	calls  slots
 }
 
 // New returns a server. It contacts nothing.
@@ -39,16 +40,23 @@ func New(config Config) (*Server, error) {
 	if config.Log == nil {
 		config.Log = slog.New(slog.DiscardHandler)
 	}
-	s := &Server{config: config}
-	s.sdk = sdk.NewServer(&sdk.Implementation{Name: "pact", Version: config.Version}, &sdk.ServerOptions{
-		Capabilities: &sdk.ServerCapabilities{Tools: &sdk.ToolCapabilities{}},
-	})
+	s := &Server{config: config, calls: make(slots, maxCalls)}
+	options := &sdk.ServerOptions{Capabilities: &sdk.ServerCapabilities{Tools: &sdk.ToolCapabilities{}}}
+	if config.Pact != nil {
+		options.Instructions = agentInstructions
+	}
+	s.sdk = sdk.NewServer(&sdk.Implementation{Name: "pact", Version: config.Version}, options)
+	if config.Pact != nil {
+		if err := addAgentTools(s); err != nil {
+			return nil, err
+		}
+	}
 	return s, s.addArbitrumTools()
 }
 
 // ServeStdio serves one client until in or ctx ends. It writes nothing but protocol to out.
 func (s *Server) ServeStdio(ctx context.Context, in io.Reader, out io.Writer) error {
-	err := s.sdk.Run(ctx, &sdk.IOTransport{Reader: io.NopCloser(in), Writer: keptOpen{out}})
+	err := s.sdk.Run(withCaller(ctx), &sdk.IOTransport{Reader: io.NopCloser(in), Writer: keptOpen{out}})
 	if ctx.Err() != nil {
 		return nil //nolint:nilerr // an interrupt is the usual end
 	}

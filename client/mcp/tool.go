@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"reflect"
 	"runtime/debug"
+	"strings"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -57,11 +58,17 @@ func (s *Server) handler(name string, run func(context.Context, jsontext.Value) 
 				result = failure(errPanicked)
 			}
 		}()
+		if !s.calls.take() {
+			return failure(errBusy), nil
+		}
+		defer s.calls.release()
+		ctx, cancel := boundCall(ctx)
+		defer cancel()
 		out, err := run(ctx, jsontext.Value(request.Params.Arguments))
 		if err != nil {
 			return failure(err), nil
 		}
-		text, err := json.Marshal(out, json.Deterministic(true))
+		text, err := json.Marshal(out, json.Deterministic(true), jsontext.EscapeForHTML(true), jsontext.EscapeForJS(true))
 		if err != nil {
 			return failure(fmt.Errorf("the call took effect, but its result cannot be shown: %w", err)), nil
 		}
@@ -75,6 +82,7 @@ func (s *Server) handler(name string, run func(context.Context, jsontext.Value) 
 const maxErrorBytes = 4000
 
 func failure(err error) *sdk.CallToolResult {
-	text, _ := clip(err.Error(), maxErrorBytes)
+	text := err.Error()
+	text = strings.ToValidUTF8(text[:min(len(text), maxErrorBytes)], "")
 	return &sdk.CallToolResult{IsError: true, Content: []sdk.Content{&sdk.TextContent{Text: text}}}
 }

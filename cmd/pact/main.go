@@ -20,7 +20,7 @@ type commands struct {
 
 	cli.Commands
 
-	MCP mcpCmd `cmd:"" name:"mcp" group:"Models" help:"Serve tools to a model over MCP." example:"pact mcp"`
+	MCP mcpCmd `cmd:"" name:"mcp" group:"Models" help:"Serve tools to a model over MCP." example:"pact mcp\npact mcp --identity ~/.pact/agent.json --folder ./work\nPORT=3012 pact mcp --http"`
 
 	Setup     setupCmd     `cmd:"" group:"Operating" help:"Make a server's data folder, keys and settings." example:"pact setup --data ./pact-data --rail x402"`
 	Serve     serveCmd     `cmd:"" group:"Operating" help:"Run the server." example:"pact serve --data ./pact-data --listen 127.0.0.1:8402"`

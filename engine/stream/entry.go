@@ -129,11 +129,11 @@ func (e *Event) checkContent() error {
 		return refusal.Field("v", "must be 0")
 	case e.Privacy == Public:
 		return cmp.Or(checkName("channel", e.Channel), checkName("kind", e.Kind),
-			checkList("tags", e.Tags, maxTags, checkTag), checkList("recipients", e.Recipients, maxListItems, checkParty))
+			checkList("tags", e.Tags, maxTags, checkTag), checkList("recipients", e.Recipients, MaxListItems, checkParty))
 	case len(e.Audience) == 0:
 		return refusal.Field("audience", "must name a reader")
 	default:
-		return cmp.Or(checkList("audience", e.Audience, maxListItems, checkReader), checkText("ciphertext", e.Ciphertext, MaxEventBytes))
+		return cmp.Or(checkList("audience", e.Audience, MaxListItems, checkReader), checkText("ciphertext", e.Ciphertext, MaxEventBytes))
 	}
 }
 

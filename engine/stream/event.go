@@ -16,9 +16,9 @@ import (
 const (
 	MaxEventBytes             = 64 << 10
 	MaxLife       wire.Millis = 30 * 24 * 60 * 60 * 1000
+	MaxListItems              = 64 // in a list of an event or a filter
 
 	maxTags      = 16
-	maxListItems = 64
 	maxTagBytes  = 64
 	maxNameBytes = 256
 )

@@ -66,13 +66,13 @@ func (f Filter) Matcher() (*Matcher, error) {
 	everything := f.Public == nil && f.Private == nil
 	public, private := cmp.Or(f.Public, &PublicFilter{}), cmp.Or(f.Private, &PrivateFilter{})
 	if err := cmp.Or(
-		checkList("filter.public.channels", public.Channels, maxListItems, checkName),
-		checkList("filter.public.kinds", public.Kinds, maxListItems, checkName),
-		checkList("filter.public.tags", public.Tags, maxListItems, checkTag),
-		checkList("filter.public.recipients", public.Recipients, maxListItems, checkParty),
-		checkList("filter.private.keyIds", private.KeyIDs, maxListItems, checkName),
-		checkList("filter.publishers.allow", f.Publishers.Allow, maxListItems, checkParty),
-		checkList("filter.publishers.deny", f.Publishers.Deny, maxListItems, checkParty),
+		checkList("filter.public.channels", public.Channels, MaxListItems, checkName),
+		checkList("filter.public.kinds", public.Kinds, MaxListItems, checkName),
+		checkList("filter.public.tags", public.Tags, MaxListItems, checkTag),
+		checkList("filter.public.recipients", public.Recipients, MaxListItems, checkParty),
+		checkList("filter.private.keyIds", private.KeyIDs, MaxListItems, checkName),
+		checkList("filter.publishers.allow", f.Publishers.Allow, MaxListItems, checkParty),
+		checkList("filter.publishers.deny", f.Publishers.Deny, MaxListItems, checkParty),
 	); err != nil {
 		return nil, err
 	}
