@@ -51,7 +51,7 @@ func connect(t *testing.T, config mcp.Config) tools {
 	require.NoError(t, err)
 	t.Cleanup(func() {
 		assert.NoError(t, session.Close())
-		<-ended
+		assert.NoError(t, <-ended)
 	})
 	return tools{t, session}
 }
