@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/go-json-experiment/json"
@@ -38,6 +39,9 @@ func decodeArguments(arguments jsontext.Value, schema *jsonschema.Schema, into a
 	err := json.Unmarshal(arguments, into)
 	if bad, ok := errors.AsType[*json.SemanticError](err); ok {
 		name := strings.Join(slices.Collect(bad.JSONPointer.Tokens()), ".")
+		if errors.Is(bad.Err, strconv.ErrSyntax) || errors.Is(bad.Err, strconv.ErrRange) {
+			return fmt.Errorf("argument %q must be a whole number in plain digits, and within its range", name)
+		}
 		return fmt.Errorf("argument %q: %w", name, cmp.Or(bad.Err, errors.New("is not valid")))
 	}
 	return err

@@ -70,6 +70,7 @@ func (f *folder) save(path string, overwrite bool, write func(io.Writer) error) 
 	if err := checkLocal(path); err != nil {
 		return err
 	}
+	path = filepath.Clean(path)
 	name := f.root.Link // which never replaces
 	if present, err := f.root.Lstat(path); err == nil {
 		if err := f.admit(path, present); err != nil {

@@ -132,7 +132,7 @@ type acceptArguments struct {
 func (a *agent) acceptOffer(ctx context.Context, in acceptArguments) (pactView, error) {
 	record, err := a.client.AcceptOffer(ctx, in.ID, engine.AcceptCall{AcceptanceID: in.AcceptanceID, Input: in.Input})
 	view, err := a.view(record, err)
-	if err == nil && (record.Pact.Input != in.Input || record.Pact.State.Ended()) {
+	if err == nil && record.Pact.Version > 1 {
 		view.Notice = "This acceptanceId was used before, and this is the pact that it made then. To buy again, give a new one."
 	}
 	return view, err
