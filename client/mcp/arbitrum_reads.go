@@ -67,11 +67,22 @@ type channelInfo struct {
 }
 
 type tokenBalanceArguments struct {
-	Address arbitrum.Address `json:"address" jsonschema:"A 0x address."`
+	Address echoedAddress `json:"address" jsonschema:"A 0x address."`
+}
+
+// echoedAddress goes back to the caller as it was spelt.
+type echoedAddress struct {
+	arbitrum.Address
+	spelling string
+}
+
+func (a *echoedAddress) UnmarshalText(text []byte) error {
+	a.spelling = string(text)
+	return a.Address.UnmarshalText(text)
 }
 
 type tokenBalance struct {
-	Address    arbitrum.Address `json:"address"`
+	Address    string           `json:"address"`
 	Balance    arbitrum.Amount  `json:"balance"`
 	BalanceWei string           `json:"balanceWei"`
 	Contract   arbitrum.Address `json:"tokenContract"`
@@ -174,8 +185,8 @@ func readChannel(ctx context.Context, view *arbitrum.View, in channelID) (channe
 }
 
 func readBalance(ctx context.Context, view *arbitrum.View, in tokenBalanceArguments) (tokenBalance, error) {
-	balance, err := view.Balance(ctx, in.Address)
-	return tokenBalance{in.Address, balance, balance.BaseUnits(), arbitrum.TokenContract}, err
+	balance, err := view.Balance(ctx, in.Address.Address)
+	return tokenBalance{in.Address.spelling, balance, balance.BaseUnits(), arbitrum.TokenContract}, err
 }
 
 func readAllowance(ctx context.Context, view *arbitrum.View, in allowanceArguments) (tokenAllowance, error) {
