@@ -7,8 +7,8 @@ import (
 )
 
 const (
-	maxMessageBytes = 1 << 20 // over HTTP
-	maxCalls        = 256     // at once
+	maxMessageBytes = 1 << 20
+	maxCalls        = 256 // at once
 	maxCallTime     = 10 * time.Minute
 )
 

@@ -3,8 +3,6 @@
 package mcp
 
 import (
-	"context"
-	"io"
 	"log/slog"
 	"time"
 
@@ -53,16 +51,3 @@ func New(config Config) (*Server, error) {
 	}
 	return s, s.addArbitrumTools()
 }
-
-// ServeStdio serves one client until in or ctx ends. It writes nothing but protocol to out.
-func (s *Server) ServeStdio(ctx context.Context, in io.Reader, out io.Writer) error {
-	err := s.sdk.Run(withCaller(ctx), &sdk.IOTransport{Reader: io.NopCloser(in), Writer: keptOpen{out}})
-	if ctx.Err() != nil {
-		return nil //nolint:nilerr // an interrupt is the usual end
-	}
-	return err
-}
-
-type keptOpen struct{ io.Writer }
-
-func (keptOpen) Close() error { return nil }

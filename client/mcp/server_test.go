@@ -123,3 +123,25 @@ func TestCallsRunTogetherUpToTheLimit(t *testing.T) {
 	defer response.Body.Close()
 	assert.Equal(t, http.StatusServiceUnavailable, response.StatusCode)
 }
+
+func TestStdioOutlivesBadLinesAndAnswersBeforeItEnds(t *testing.T) {
+	server, err := New(Config{})
+	require.NoError(t, err)
+	stopped := make(chan struct{})
+	addTool(server, tool{name: "hold"}, func(ctx context.Context, _ struct{}) (struct{}, error) {
+		<-ctx.Done()
+		close(stopped)
+		return struct{}{}, ctx.Err()
+	})
+	var out strings.Builder
+	require.NoError(t, server.ServeStdio(t.Context(), strings.NewReader(strings.Join([]string{
+		"not JSON", "", "{}", strings.Repeat("x", 2*maxMessageBytes),
+		`{"jsonrpc":"2.0","id":1,"method":"initialize","params":{"protocolVersion":"2025-06-18"}}`,
+		`{"jsonrpc":"2.0","id":2,"method":"tools/call","params":{"name":"hold"}}`,
+		`{"jsonrpc":"2.0","id":3,"method":"ping"}`,
+	}, "\r\n")), &out))
+	<-stopped
+	assert.Regexp(t, `^.*-32700.*\n.*-32700.*\n.*limited to.*\n`, out.String())
+	assert.Contains(t, out.String(), `"serverInfo"`)
+	assert.Contains(t, out.String(), `"id":3,"result"`)
+}

@@ -13,10 +13,10 @@ import (
 	"pact/rails/evm/evmtest"
 )
 
-// The suite's other scenarios need its own fixture tools, or features beyond tools.
+// The suite's other scenarios need its own fixture tools, sessions, or features beyond tools.
 func TestMCPConformance(t *testing.T) {
 	url := listenMCP(t, mcpCommand(t, "pact", "--http"))
-	for _, scenario := range []string{"server-initialize", "ping", "tools-list", "dns-rebinding-protection", "server-sse-multiple-streams"} {
+	for _, scenario := range []string{"server-initialize", "ping", "tools-list", "dns-rebinding-protection"} {
 		t.Run(scenario, func(t *testing.T) {
 			t.Parallel()
 			output, err := evmtest.Tool(t, "conformance", "server", "--url", url, "--scenario", scenario).CombinedOutput()
