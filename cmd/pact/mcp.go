@@ -53,6 +53,7 @@ func (cmd *mcpCmd) Run(ctx context.Context, s *cli.Session) error {
 	if err != nil {
 		return err
 	}
+	_ = releaseStartupCode() // a failure costs only memory
 	if cmd.HTTP {
 		return cmd.listen(ctx, s, server)
 	}
