@@ -24,6 +24,7 @@ type Store interface {
 	Cases
 	Claims
 	Transfers
+	Holds
 
 	// Commit writes a change whole or not at all. It fails with ErrConflict if
 	// the stored pact is not change.Before, or with the refusal of another condition.
