@@ -22,7 +22,7 @@ type approveTokenArguments struct {
 type createEscrowArguments struct {
 	Recipient         arbitrum.Address `json:"recipient" jsonschema:"The 0x address that does the work and is paid."`
 	Amount            arbitrum.Amount  `json:"amount" jsonschema:"Whole PACT as a decimal string, such as \"500\" or \"0.25\". It includes any arbitratorFee."`
-	Deadline          exactHours       `json:"deadlineHours" jsonschema:"Hours from now in which work must be submitted. Above 0. All hours must come to whole seconds, as any with two decimals do."`
+	Deadline          exactHours       `json:"deadlineHours" jsonschema:"Hours from now in which work must be submitted. Above 0. Fractions are fine."`
 	Arbitrator        arbitrum.Address `json:"arbitrator,omitzero" jsonschema:"The 0x address of a third party who rules on a dispute. Without one, the creator can never dispute."`
 	ArbitratorFee     arbitrum.Amount  `json:"arbitratorFee,omitzero" jsonschema:"Whole PACT as a decimal string, paid out of amount only if the arbitrator rules. At most half of amount. Default \"0\"."`
 	DisputeWindow     *exactHours      `json:"disputeWindowHours,omitzero" jsonschema:"Hours after the submission in which the creator may dispute. At least 1. Default 24."`

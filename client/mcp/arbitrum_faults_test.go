@@ -121,8 +121,7 @@ func TestArbitrumHasNoneOfTheFaults(t *testing.T) {
 			plan := a.result(t, create, withMember(terms, fmt.Sprintf(`"disputeWindowHours":%d.%d`, tenths/10, tenths%10)))
 			assert.True(t, strings.HasSuffix(plan["data"].(string), abiWords(tenths*360, 72*3600)), tenths)
 		}
-		a.expect(t, create, due("0.333"), "0.3325 h and 0.335 h")
-		assert.Contains(t, a.result(t, create, due("0.3325"))["data"], abiWords(frozenNow+1197))
+		assert.Contains(t, a.result(t, create, due("0.333"))["data"], abiWords(frozenNow+1198))
 	})
 	fault("get_info needs arguments", func(t *testing.T) { a.result(t, "pact_get_info", "") })
 	fault("the counts are one short", func(t *testing.T) {

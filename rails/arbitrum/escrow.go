@@ -65,7 +65,7 @@ func (t Terms) validate(from *Address) error {
 	case t.Amount.IsZero():
 		return errors.New("amount must be above zero")
 	case t.Deadline.seconds == 0:
-		return errors.New("deadlineHours must be above zero")
+		return errors.New("deadlineHours must come to at least one second")
 	case t.DisputeWindow.seconds < secondsPerHour:
 		return errors.New("disputeWindowHours must be at least 1")
 	case t.Arbitrator.IsZero() && !t.ArbitratorFee.IsZero():

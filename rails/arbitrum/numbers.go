@@ -75,7 +75,8 @@ func (n Nonce) String() string { return n.value.Dec() }
 
 func (n Nonce) exceeds(other Nonce) bool { return n.value.Gt(&other.value) }
 
-// Hours is a span that is written in hours and comes to whole seconds.
+// Hours is a span that is written in hours. Block times are whole seconds, so
+// a part of a second changes no check of a contract: 1198.8 s ends where 1198 s does.
 type Hours struct{ seconds uint64 }
 
 const secondsPerHour = 3600
@@ -97,19 +98,13 @@ func (h *Hours) UnmarshalJSON(value []byte) error {
 	}
 	seconds := hours.Mul(hours, big.NewRat(secondsPerHour, 1))
 	h.seconds = new(big.Int).Quo(seconds.Num(), seconds.Denom()).Uint64()
-	if seconds.IsInt() {
-		return nil
-	}
-	// Only multiples of 9 seconds can be written in decimal hours.
-	const step = 9
-	below := h.seconds - h.seconds%step
-	if below == 0 {
-		return fmt.Errorf("is not a whole number of seconds: the nearest valid value is %s", Hours{step})
-	}
-	return fmt.Errorf("is not a whole number of seconds: the nearest valid values are %s and %s", Hours{below}, Hours{below + step})
+	return nil
 }
 
 func (h Hours) String() string {
+	if h.seconds%9 != 0 { // only multiples of 9 seconds can be written in decimal hours
+		return fmt.Sprintf("%d s", h.seconds)
+	}
 	return strconv.FormatFloat(float64(h.seconds)/secondsPerHour, 'f', -1, 64) + " h"
 }
 
