@@ -125,7 +125,7 @@ func activeJob(t *testing.T) (server *httpdtest.Server, seller, buyer *model, id
 	return server, seller, buyer, id
 }
 
-func (m *model) claimAll(id wire.PactID, evidence members) pactView {
+func (m *model) claimAll(id wire.PactID, evidence members) {
 	evidence["distribution"] = []members{{"party": m.party(), "bp": 10000}}
-	return m.on(id, "pact_propose", evidence)
+	m.on(id, "pact_propose", evidence)
 }

@@ -14,13 +14,12 @@ import (
 )
 
 // effect is what a call does to the world, as clients are told in a tool's annotations.
-type effect struct{ readOnly, destructive, idempotent, closedWorld bool }
+type effect struct{ readOnly, destructive, idempotent bool }
 
 var (
-	computes = effect{readOnly: true, idempotent: true, closedWorld: true} // contacts nothing
-	reads    = effect{readOnly: true, idempotent: true}
-	adds     = effect{idempotent: true}                    // a repeat adds nothing more
-	commits  = effect{destructive: true, idempotent: true} // cannot be taken back
+	reads   = effect{readOnly: true, idempotent: true}
+	adds    = effect{idempotent: true}                    // a repeat adds nothing more
+	commits = effect{destructive: true, idempotent: true} // cannot be taken back
 )
 
 type tool struct {
@@ -37,7 +36,7 @@ func addTool[In, Out any](s *Server, t tool, run func(context.Context, In) (Out,
 		InputSchema: input, OutputSchema: schemaOf(reflect.TypeFor[Out]()),
 		Annotations: &sdk.ToolAnnotations{
 			ReadOnlyHint: t.effect.readOnly, DestructiveHint: &t.effect.destructive,
-			IdempotentHint: t.effect.idempotent, OpenWorldHint: new(!t.effect.closedWorld),
+			IdempotentHint: t.effect.idempotent, OpenWorldHint: new(true),
 		},
 	}, s.handler(t.name, func(ctx context.Context, arguments jsontext.Value) (any, error) {
 		var in In
