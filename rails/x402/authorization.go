@@ -2,7 +2,6 @@ package x402
 
 import (
 	"context"
-	"math/big"
 	"time"
 
 	"github.com/ethereum/go-ethereum/common"
@@ -18,12 +17,11 @@ var (
 	transferWithAuthorization = evm.SelectorOf("transferWithAuthorization(address,address,uint256,uint256,uint256,bytes32,uint8,bytes32,bytes32)")
 	authorizationState        = evm.SelectorOf("authorizationState(address,bytes32)")
 
-	topicUsed     = hashText("AuthorizationUsed(address,bytes32)")
-	topicCanceled = hashText("AuthorizationCanceled(address,bytes32)")
-
-	domainType        = hashText("EIP712Domain(string name,string version,uint256 chainId,address verifyingContract)")
-	authorizationType = hashText("TransferWithAuthorization(address from,address to,uint256 value,uint256 validAfter,uint256 validBefore,bytes32 nonce)")
+	topicUsed     = crypto.Keccak256Hash([]byte("AuthorizationUsed(address,bytes32)"))
+	topicCanceled = crypto.Keccak256Hash([]byte("AuthorizationCanceled(address,bytes32)"))
 )
+
+const authorizationType = "TransferWithAuthorization(address from,address to,uint256 value,uint256 validAfter,uint256 validBefore,bytes32 nonce)"
 
 // authorization lets anyone move a payer's tokens once, in a block whose time in seconds lies strictly between its bounds.
 type authorization struct {
@@ -38,18 +36,18 @@ type authorization struct {
 func (a authorization) expiry() time.Time { return time.Unix(int64(a.ValidBefore), 0).UTC() }
 
 func (a authorization) words() []common.Hash {
-	return []common.Hash{evm.Word(a.From), evm.Word(a.To), evm.Units(a.Value), number(a.ValidAfter), number(a.ValidBefore), a.Nonce}
+	return []common.Hash{evm.Word(a.From), evm.Word(a.To), evm.Units(a.Value), evm.Number(a.ValidAfter), evm.Number(a.ValidBefore), a.Nonce}
 }
 
 // digest is what the payer signs, by EIP-712.
 func (a authorization) digest(network evm.Network) common.Hash {
-	domain := hashStruct(domainType, hashText(network.TokenName), hashText(network.TokenVersion), number(network.ChainID), evm.Word(network.Token))
-	return crypto.Keccak256Hash([]byte{0x19, 0x01}, domain, hashStruct(authorizationType, a.words()...))
+	domain := evm.Domain{Name: network.TokenName, Version: network.TokenVersion, ChainID: network.ChainID, Contract: network.Token}
+	return domain.Digest(authorizationType, a.words()...)
 }
 
 // callData needs a signature that evm.Signer has accepted.
 func (s signedAuthorization) callData() []byte {
-	v := number(uint64(s.Signature[crypto.RecoveryIDOffset]))
+	v := evm.Number(uint64(s.Signature[crypto.RecoveryIDOffset]))
 	return transferWithAuthorization.With(append(s.Authorization.words(), v, common.Hash(s.Signature[:32]), common.Hash(s.Signature[32:64]))...)
 }
 
@@ -63,16 +61,4 @@ func (r *Intake) spent(ctx context.Context, a authorization, block hexutil.Uint6
 func (r *Intake) lacksBalance(ctx context.Context, a authorization, block hexutil.Uint64) (bool, error) {
 	balance, err := r.chain.Balance(ctx, a.From, block)
 	return err == nil && balance.Cmp(evm.Units(a.Value).Big()) < 0, err
-}
-
-func number(n uint64) common.Hash { return common.BigToHash(new(big.Int).SetUint64(n)) }
-
-func hashText(text string) common.Hash { return crypto.Keccak256Hash([]byte(text)) }
-
-func hashStruct(kind common.Hash, fields ...common.Hash) []byte {
-	encoded := kind.Bytes()
-	for _, field := range fields {
-		encoded = append(encoded, field[:]...)
-	}
-	return crypto.Keccak256(encoded)
 }

@@ -187,7 +187,7 @@ func TestOnlyTheTokensOwnTransfersToTheEscrowCount(t *testing.T) {
 	f := offline(t, Config{})
 	a, other := f.stock().Payload.Authorization, evmtest.NewAccount(t).Address
 	transfer := func(emitter, from, to common.Address, units uint64) evm.Log {
-		return evm.Log{Emitter: emitter, Topics: []common.Hash{evm.TopicTransfer, evm.Word(from), evm.Word(to)}, Data: number(units).Bytes()}
+		return evm.Log{Emitter: emitter, Topics: []common.Hash{evm.TopicTransfer, evm.Word(from), evm.Word(to)}, Data: evm.Number(units).Bytes()}
 	}
 	token := f.intake.Token
 	used := evm.Log{Emitter: token, Topics: []common.Hash{topicUsed, evm.Word(a.From), a.Nonce}}
