@@ -8,7 +8,6 @@ import (
 	"errors"
 	"fmt"
 	"net"
-	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -31,7 +30,6 @@ import (
 	"pact/httpd/signatures"
 	"pact/persistence"
 	"pact/persistence/badgerstore"
-	"pact/persistence/blobs"
 	"pact/rails"
 	"pact/rails/mock"
 )
@@ -104,10 +102,9 @@ func (s *Server) start() error {
 	if err != nil {
 		return err
 	}
-	// Opened only under the store's lock, since it clears unfinished uploads.
-	blobStore, err := blobs.OpenLocal(cmp.Or(settings.BlobDir, filepath.Join(settings.DataDir, "blobs")))
+	blobStore, err := settings.OpenBlobs()
 	if err != nil {
-		return fmt.Errorf("open the blob folder: %w", err)
+		return err
 	}
 	listener, err := s.listen()
 	if err != nil {

@@ -11,7 +11,7 @@ import (
 type Cases interface {
 	// SaveCase fails with ErrCaseClosed if the pact no longer waits for a verdict.
 	SaveCase(pact *engine.Pact, c Case) error
-	// Case returns the zero Case if none was saved. The commit that ends a pact leaves only Dossier.
+	// Case returns the zero Case if none was saved. The commit that ends a pact leaves only Dossier and Size.
 	Case(id wire.PactID) (Case, error)
 	// Referrals counts the disputes that wait for the operator.
 	Referrals() int64

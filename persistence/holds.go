@@ -1,17 +1,60 @@
 package persistence
 
-import "pact/engine/wire"
+import (
+	"iter"
 
-// Holds keeps which live rails must stand still, because the chain may know more than the store.
+	"pact/engine"
+	"pact/engine/wire"
+)
+
+// BlobRetention is how long a pact holds its blobs after it has ended.
+const BlobRetention wire.Millis = 90 * 24 * 60 * 60 * 1000
+
+// Holds knows which pacts need which blobs. A pact holds an upload from its Commit, and a dossier from its SaveCase.
 type Holds interface {
-	// Hold returns nil for a rail that is not held.
-	Hold(rail wire.Rail) (*Hold, error)
-	// SetHold lifts the hold if it is given nil.
-	SetHold(rail wire.Rail, hold *Hold) error
+	// BlobHeld fails while the store takes no writes, since a commit that failed may hold the blob after a restart.
+	BlobHeld(hash wire.Digest) (bool, error)
+	// HeldBlobs returns up to limit held blobs in the order of their hashes, behind after.
+	HeldBlobs(after wire.Digest, limit int) ([]wire.Stored, error)
+	// BlobsReleased reports whether a pact has ended and holds no blob. If so, its uploads and its dossier
+	// may rightly be gone, and they do not count in Tally.MockBlobBytes.
+	BlobsReleased(pact *engine.Pact) (bool, error)
+	// ReleaseBlobs makes loose the blobs of the first pact whose retention is over by now, if there is one.
+	ReleaseBlobs(now wire.Millis) (found bool, err error)
+
+	// NoteLooseBlob comes before a blob is kept, so that it is found again if no pact ever holds it.
+	NoteLooseBlob(blob LooseBlob) error
+	// LooseBlobs returns up to limit notes that are due by now, earliest first.
+	LooseBlobs(now wire.Millis, limit int) ([]LooseBlob, error)
+	ForgetLooseBlob(blob LooseBlob) error
+
+	// BlobPlace names the blob store that has the held blobs, or is "" before the first SetBlobPlace.
+	BlobPlace() (string, error)
+	SetBlobPlace(place string) error
 }
 
-// Hold stops a live rail until it has been reconciled with the chain.
-type Hold struct {
-	// Since is the last time at which the store is known to have been whole.
-	Since wire.Millis `json:"since"`
+// LooseBlob is a note to delete a blob at Due, unless a pact holds it then.
+type LooseBlob struct {
+	Due  wire.Millis
+	Hash wire.Digest
+}
+
+// EachHeldBlob yields every blob that must be in the blob store, once.
+func EachHeldBlob(holds Holds) iter.Seq2[wire.Stored, error] {
+	const pageSize = 1024
+	return func(yield func(wire.Stored, error) bool) {
+		for last, more := (wire.Stored{}), true; more; {
+			page, err := holds.HeldBlobs(last.Hash, pageSize)
+			if err != nil {
+				yield(wire.Stored{}, err)
+				return
+			}
+			for _, last = range page {
+				if !yield(last, nil) {
+					return
+				}
+			}
+			more = len(page) == pageSize
+		}
+	}
 }

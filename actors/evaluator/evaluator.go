@@ -33,7 +33,7 @@ const sweepEvery = 10 * time.Second
 type Config struct {
 	Store   persistence.Store
 	Pacts   *pacts.Registry
-	Blobs   *blobs.Local
+	Blobs   *blobs.Store
 	Runner  sandbox.Runner // nil without a sandbox
 	Judge   judge.Judge
 	Fetcher *fetch.Fetcher

@@ -22,7 +22,7 @@ const maxUnverifiedBlobs = 4
 type Vault struct {
 	Pacts  *pacts.Registry
 	Store  persistence.Store
-	Blobs  *blobs.Local
+	Blobs  *blobs.Store
 	Verify wire.Verifier
 	Clock  wire.Clock
 	// LinkSecret signs download links. It is durable, so they outlive a restart.

@@ -27,6 +27,7 @@ func (s *Store) SaveCase(pact *engine.Pact, c persistence.Case) error {
 			b.Tally.MockBlobBytes += c.Size - old.Size
 		}
 		b.replaceCase(pact.ID, old, c)
+		b.holdDossier(pact.ID, old, c)
 		return nil
 	})
 }
@@ -43,7 +44,7 @@ func (s *Store) Case(id wire.PactID) (c persistence.Case, err error) {
 // Referrals implements persistence.Store.
 func (s *Store) Referrals() int64 { return s.head.Load().Referrals }
 
-// closeCase keeps only the dossier's hash once a dispute is over, so that the parties can still download it.
+// closeCase keeps only the dossier's hash and size once a dispute is over, so that the parties can still download it.
 func (b *batch) closeCase(before, after *engine.Pact) {
 	if before == nil || !before.Judging() || after.Judging() {
 		return
@@ -51,7 +52,7 @@ func (b *batch) closeCase(before, after *engine.Pact) {
 	var old persistence.Case
 	found, err := b.decode(caseKey(after.ID), &old)
 	if b.fail(err); found {
-		b.replaceCase(after.ID, old, persistence.Case{Dossier: old.Dossier})
+		b.replaceCase(after.ID, old, persistence.Case{Dossier: old.Dossier, Size: old.Size})
 	}
 }
 

@@ -1,42 +1,198 @@
 package badgerstore
 
 import (
+	"cmp"
+	"slices"
+
+	"github.com/dgraph-io/badger/v4"
+
+	"pact/engine"
 	"pact/engine/wire"
 	"pact/persistence"
 )
 
-const tableHold = 'R' // rail → persistence.Hold
+const (
+	tableHold    = 'B' // hash, pact id → the blob's size
+	tableRelease = 'C' // closedAt, pact id → serial; only for a pact that holds blobs
+	tableLoose   = 'D' // due, hash
+)
 
-// MarkRestored holds every live rail, whether it is on or not, for a store made from a backup of that time.
-func (s *Store) MarkRestored(takenAt wire.Millis) error {
-	return s.write(func(b *batch) error {
-		for _, rail := range []wire.Rail{wire.X402, wire.MPP} {
-			hold := persistence.Hold{Since: takenAt}
-			_, err := b.decode(railKey(tableHold, rail), &hold) // the backup of a held store lacks all that it lacked
-			b.fail(err)
-			b.encode(railKey(tableHold, rail), persistence.Hold{Since: min(hold.Since, takenAt)})
+var keyBlobPlace = key("#blobs")
+
+func holdsOf(hash wire.Digest) key { return append(table(tableHold), hash[:]...) }
+
+func holdKey(hash wire.Digest, id wire.PactID) key { return append(holdsOf(hash), id[:]...) }
+
+func releaseKey(pact *engine.Pact) key {
+	return append(table(tableRelease).number(uint64(pact.ClosedAt)), pact.ID[:]...)
+}
+
+func looseKey(blob persistence.LooseBlob) key {
+	return append(table(tableLoose).number(uint64(blob.Due)), blob.Hash[:]...)
+}
+
+func (b *batch) hold(id wire.PactID, hash wire.Digest, size int64) {
+	b.set(holdKey(hash, id), key{}.number(uint64(size)))
+}
+
+func (b *batch) letGo(id wire.PactID, blob persistence.LooseBlob) {
+	b.delete(holdKey(blob.Hash, id))
+	b.set(looseKey(blob), nil)
+}
+
+// holdBlobs holds a change's uploads, and queues their release when the pact ends.
+func (b *batch) holdBlobs(serial persistence.Serial, before, after *engine.Pact) {
+	if before == nil {
+		before = &engine.Pact{}
+	}
+	for _, blob := range after.Blobs[len(before.Blobs):] {
+		b.hold(after.ID, blob.Hash, blob.Size)
+	}
+	mayHold := len(after.Blobs) > 0 || after.DisputedAt != 0
+	if mayHold && after.State.Ended() && !before.State.Ended() {
+		b.set(releaseKey(after), key{}.number(uint64(serial)))
+	}
+}
+
+// holdDossier moves a pact's hold from the dossier of one case to that of the next.
+func (b *batch) holdDossier(id wire.PactID, old, next persistence.Case) {
+	if old.Frozen() && old.Dossier != next.Dossier {
+		b.letGo(id, persistence.LooseBlob{Hash: old.Dossier})
+	}
+	if next.Frozen() {
+		b.hold(id, next.Dossier, next.Size)
+	}
+}
+
+// BlobHeld implements persistence.Store.
+func (s *Store) BlobHeld(hash wire.Digest) (held bool, err error) {
+	err = s.view(func(r reader) error {
+		return r.scan(holdsOf(hash), holdsOf(hash), func([]byte, *badger.Item) (bool, error) {
+			held = true
+			return false, nil
+		})
+	})
+	return held, cmp.Or(err, s.Health())
+}
+
+// HeldBlobs implements persistence.Store.
+func (s *Store) HeldBlobs(after wire.Digest, limit int) (blobs []wire.Stored, err error) {
+	err = s.view(func(r reader) error {
+		return r.scan(table(tableHold), holdsOf(after), func(suffix []byte, row *badger.Item) (bool, error) {
+			if wire.Digest(suffix) == after {
+				return true, nil
+			}
+			after = wire.Digest(suffix)
+			err := row.Value(func(size []byte) error {
+				blobs = append(blobs, wire.Stored{Hash: after, Size: int64(numberIn(size))})
+				return nil
+			})
+			return len(blobs) < limit, err
+		})
+	})
+	return blobs, err
+}
+
+// BlobsReleased implements persistence.Store.
+func (s *Store) BlobsReleased(pact *engine.Pact) (released bool, err error) {
+	if !pact.State.Ended() {
+		return false, nil
+	}
+	err = s.view(func(r reader) error {
+		queued, err := r.get(releaseKey(pact), func([]byte) error { return nil })
+		released = !queued
+		return err
+	})
+	return released, err
+}
+
+// ReleaseBlobs implements persistence.Store.
+func (s *Store) ReleaseBlobs(now wire.Millis) (found bool, err error) {
+	var due *engine.Pact
+	err = s.view(func(r reader) error {
+		return r.scan(table(tableRelease), table(tableRelease), func(suffix []byte, row *badger.Item) (bool, error) {
+			if wire.Millis(numberIn(suffix))+persistence.BlobRetention > now {
+				return false, nil
+			}
+			return false, row.Value(func(serial []byte) error {
+				snapshot, err := r.snapshot(persistence.Serial(numberIn(serial)))
+				due = snapshot.State()
+				return err
+			})
+		})
+	})
+	if err != nil || due == nil {
+		return false, err
+	}
+	return true, s.write(func(b *batch) error { return b.release(due, now) })
+}
+
+func (b *batch) release(pact *engine.Pact, now wire.Millis) error {
+	if queued, err := b.get(releaseKey(pact), func([]byte) error { return nil }); err != nil || !queued {
+		return err
+	}
+	var kept persistence.Case
+	if _, err := b.decode(caseKey(pact.ID), &kept); err != nil {
+		return err
+	}
+	held := slices.Clip(pact.Blobs)
+	if kept.Frozen() {
+		held = append(held, engine.Blob{Hash: kept.Dossier, Size: kept.Size})
+	}
+	for _, blob := range held {
+		b.letGo(pact.ID, persistence.LooseBlob{Due: now, Hash: blob.Hash})
+		if !pact.Rail.Live() {
+			b.Tally.MockBlobBytes -= blob.Size
 		}
+	}
+	b.delete(releaseKey(pact))
+	return nil
+}
+
+// NoteLooseBlob implements persistence.Store.
+func (s *Store) NoteLooseBlob(blob persistence.LooseBlob) error {
+	return s.write(func(b *batch) error {
+		b.set(looseKey(blob), nil)
 		return nil
 	})
 }
 
-// Hold implements persistence.Store.
-func (s *Store) Hold(rail wire.Rail) (hold *persistence.Hold, err error) {
+// LooseBlobs implements persistence.Store.
+func (s *Store) LooseBlobs(now wire.Millis, limit int) (blobs []persistence.LooseBlob, err error) {
 	err = s.view(func(r reader) error {
-		_, err := r.decode(railKey(tableHold, rail), &hold)
-		return err
+		return r.scan(table(tableLoose), table(tableLoose), func(suffix []byte, _ *badger.Item) (bool, error) {
+			blob := persistence.LooseBlob{Due: wire.Millis(numberIn(suffix)), Hash: wire.Digest(suffix[8:])}
+			if blob.Due > now {
+				return false, nil
+			}
+			blobs = append(blobs, blob)
+			return len(blobs) < limit, nil
+		})
 	})
-	return hold, err
+	return blobs, err
 }
 
-// SetHold implements persistence.Store.
-func (s *Store) SetHold(rail wire.Rail, hold *persistence.Hold) error {
+// ForgetLooseBlob implements persistence.Store.
+func (s *Store) ForgetLooseBlob(blob persistence.LooseBlob) error {
 	return s.write(func(b *batch) error {
-		if hold == nil {
-			b.delete(railKey(tableHold, rail))
-		} else {
-			b.encode(railKey(tableHold, rail), hold)
-		}
+		b.delete(looseKey(blob))
+		return nil
+	})
+}
+
+// BlobPlace implements persistence.Store.
+func (s *Store) BlobPlace() (place string, err error) {
+	err = s.view(func(r reader) error {
+		_, err := r.decode(keyBlobPlace, &place)
+		return err
+	})
+	return place, err
+}
+
+// SetBlobPlace implements persistence.Store.
+func (s *Store) SetBlobPlace(place string) error {
+	return s.write(func(b *batch) error {
+		b.encode(keyBlobPlace, place)
 		return nil
 	})
 }

@@ -13,7 +13,7 @@ import (
 	"pact/engine/wire"
 )
 
-func openIn(t *testing.T, dir string) *Local {
+func openIn(t *testing.T, dir string) *Store {
 	l, err := OpenLocal(dir)
 	require.NoError(t, err)
 	return l
@@ -46,7 +46,7 @@ func TestABlobIsReadableOnlyOnceKept(t *testing.T) {
 func TestUnfinishedUploadsLeaveNothing(t *testing.T) {
 	l := openIn(t, t.TempDir())
 	requireClear := func() {
-		left, err := os.ReadDir(l.incoming())
+		left, err := os.ReadDir(l.incoming)
 		require.NoError(t, err)
 		require.Empty(t, left)
 	}
@@ -57,6 +57,6 @@ func TestUnfinishedUploadsLeaveNothing(t *testing.T) {
 	abandoned, err := l.Stage(strings.NewReader("abandoned"))
 	require.NoError(t, err)
 	defer abandoned.Discard()
-	openIn(t, l.dir)
+	openIn(t, string(l.shelf.(folder)))
 	requireClear()
 }
