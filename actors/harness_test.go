@@ -41,6 +41,14 @@ type hookedStore struct {
 	persistence.Store
 	hook    atomic.Pointer[func(*persistence.Change) error]
 	commits atomic.Int64
+	noBeats atomic.Bool
+}
+
+func (s *hookedStore) SaveHeartbeat(beat persistence.Heartbeat) error {
+	if s.noBeats.Load() {
+		return persistence.ErrUnavailable
+	}
+	return s.Store.SaveHeartbeat(beat)
 }
 
 func (s *hookedStore) Commit(change *persistence.Change) error {

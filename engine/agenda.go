@@ -38,7 +38,7 @@ func (p *Pact) Agenda() Agenda {
 		}
 	}
 	if p.Judging() {
-		agenda[QueueVerdicts] = p.VerdictBy - p.Evaluator.TimeoutMs
+		agenda[QueueVerdicts] = p.Memory.JudgingSince
 	}
 	return agenda
 }

@@ -69,9 +69,15 @@ func replayEntry(p *Pact, raw jsontext.Value, verify wire.Verifier) (none Transi
 		return none, errors.New("its time is before that of the entry before it")
 	}
 	s := begin(p, entry.At)
-	// A due deadline comes before anything else, whatever the entry claims.
+	// A due deadline comes before anything else. The entry can claim only an outage, which the rules then weigh.
 	if p != nil && s.due() {
-		s.passDeadline()
+		var claim struct {
+			Outage Outage `json:"outage"`
+		}
+		if err := wire.DecodeKnown(entry.Input, "input", &claim); err != nil {
+			return none, err
+		}
+		s.meetDeadline([]Outage{claim.Outage})
 	} else {
 		input, err := inputOf(p, entry, verify)
 		if err != nil {

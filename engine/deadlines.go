@@ -38,6 +38,13 @@ func (s *step) due() bool {
 	return name != "" && s.now >= at
 }
 
+// meetDeadline makes the one entry that a due deadline calls for.
+func (s *step) meetDeadline(outages []Outage) {
+	if !s.moveDeadline(outages) {
+		s.passDeadline()
+	}
+}
+
 func (s *step) passDeadline() {
 	name, at := s.Deadline()
 	s.StateNonce++

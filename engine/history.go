@@ -33,6 +33,7 @@ type factKind string
 
 const (
 	factDeadline         factKind = "deadline"
+	factOutage           factKind = "outage"
 	factPaymentConfirmed factKind = "paymentConfirmed"
 	factPaymentFailed    factKind = "paymentFailed"
 	factPayerShort       factKind = "payerShort"
@@ -46,6 +47,8 @@ type fact struct {
 	Attempt   uint64        `json:"attempt,omitzero"`
 	Deadline  DeadlineName  `json:"deadline,omitzero"`
 	Fact      factKind      `json:"fact"`
+	MovedTo   wire.Millis   `json:"movedTo,omitzero"`
+	Outage    Outage        `json:"outage,omitzero"`
 	Party     wire.PartyID  `json:"party,omitzero"`
 	Payouts   PayoutReports `json:"payouts,omitzero"`
 	Reference string        `json:"reference,omitzero"`

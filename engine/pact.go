@@ -118,6 +118,7 @@ type Memory struct {
 	Receipts      []Receipt // on live rails
 	SlotFundings  int
 	ProposalNonce uint64
+	JudgingSince  wire.Millis // stays when an outage moves VerdictBy
 	OwedSince     wire.Millis // set while any payout is pending
 }
 

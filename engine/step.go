@@ -35,14 +35,15 @@ func (t Transition) Then(next Transition) Transition {
 }
 
 // Step applies the deadlines that are due and then input to p, which is nil for
-// a pact that does not exist yet. It never changes p.
+// a pact that does not exist yet. It never changes p. A deadline that fell in one of the
+// outages moves instead.
 //
 // The transition is valid even when there is an error: a late call is refused,
 // but the deadline that it missed still takes effect.
-func Step(p *Pact, input Input, now wire.Millis) (Transition, error) {
+func Step(p *Pact, input Input, now wire.Millis, outages ...Outage) (Transition, error) {
 	s := begin(p, now)
 	for s.Pact != nil && s.due() {
-		s.passDeadline()
+		s.meetDeadline(outages)
 		s.announce()
 	}
 	deadlines := len(s.entries)

@@ -128,4 +128,6 @@ func (v *verdict) apply(s *step) error {
 	return nil
 }
 
-func (s *step) startJudging(at wire.Millis) { s.VerdictBy = at + s.Evaluator.TimeoutMs }
+func (s *step) startJudging(at wire.Millis) {
+	s.Memory.JudgingSince, s.VerdictBy = at, at+s.Evaluator.TimeoutMs
+}

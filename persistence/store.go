@@ -23,6 +23,7 @@ type Store interface {
 	Addresses
 	Cases
 	Claims
+	Heartbeats
 	Holds
 	Transfers
 	Holds

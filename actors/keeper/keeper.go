@@ -1,4 +1,5 @@
 // Package keeper wakes sleeping pacts shortly before their deadlines, so that their own timers can fire.
+// It also keeps the heartbeat from which the registry learns of outages.
 package keeper
 
 import (
@@ -22,17 +23,27 @@ const (
 // Keeper is the actor that reads the deadline queue. It keeps no state, so a
 // restart, a failed wake or a step of the clock needs nothing but the next round.
 type Keeper struct {
-	store    persistence.Store
-	registry *pacts.Registry
-	clock    wire.Clock
-	*supervise.Ticker
+	store         persistence.Store
+	registry      *pacts.Registry
+	clock         wire.Clock
+	rounds, beats *supervise.Ticker
 }
 
 // Start starts the keeper.
 func Start(system *supervise.System, store persistence.Store, registry *pacts.Registry, clock wire.Clock) *Keeper {
 	k := &Keeper{store: store, registry: registry, clock: clock}
-	k.Ticker = system.Supervisor("keeper").Every(interval, k.round)
+	supervisor := system.Supervisor("keeper")
+	// Apart from the rounds, so that a long one does not look like an outage.
+	k.beats = supervisor.Every(pacts.BeatEvery, func(func() bool) error { return registry.Beat() })
+	k.rounds = supervisor.Every(interval, k.round)
 	return k
+}
+
+// Stop ends the rounds, and stores the moment from which the server is down.
+func (k *Keeper) Stop() {
+	k.rounds.Stop()
+	k.beats.Stop()
+	_ = k.registry.Beat() // without it, the outage counts from the heartbeat before
 }
 
 func (k *Keeper) round(stopping func() bool) error {

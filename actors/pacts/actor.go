@@ -118,10 +118,14 @@ func (a *pactActor) advance(requests []*request) error {
 		return err
 	}
 	change := &persistence.Change{Before: before, After: before}
-	total, now := engine.Transition{Pact: before.State()}, a.registry.clock()
+	outages, now, err := a.registry.outagesOf(before.State())
+	if err != nil {
+		return err
+	}
+	total := engine.Transition{Pact: before.State()}
 	for _, req := range requests {
 		var step engine.Transition
-		if step, req.err = engine.Step(total.Pact, req.Input, now); isFault(req.err) {
+		if step, req.err = engine.Step(total.Pact, req.Input, now, outages...); isFault(req.err) {
 			return req.err
 		}
 		if step.Took {

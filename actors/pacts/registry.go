@@ -49,6 +49,7 @@ type Registry struct {
 	watchers   watch.Board[wire.PactID]
 	feeds      watch.Board[wire.PartyID]
 	lateness   *metrics.PrometheusHistogram
+	pulse      pulse
 
 	mutex    sync.RWMutex
 	live     map[wire.PactID]*pactActor

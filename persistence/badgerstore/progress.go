@@ -94,7 +94,7 @@ func (c *codec) evidence(e *engine.Evidence) {
 
 func (c *codec) memory(m *engine.Memory) {
 	number(c, &m.Named, &m.SlotFundings)
-	number(c, &m.LastAt, &m.OwedSince)
+	number(c, &m.LastAt, &m.JudgingSince, &m.OwedSince)
 	number(c, &m.ProposalNonce)
 	c.fixed(sized(c, &m.Calls))
 	list(c, &m.Funders, func(funder *engine.Funder) {

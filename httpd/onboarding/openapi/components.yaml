@@ -366,7 +366,15 @@ components:
       description: What the server observed, and no party signed.
       required: [fact]
       properties:
-        fact: {type: string, enum: [deadline, paymentConfirmed, paymentFailed, payerShort, transferReturned, payouts]}
+        fact: {type: string, enum: [deadline, outage, paymentConfirmed, paymentFailed, payerShort, transferReturned, payouts]}
+        movedTo: {type: integer, description: The new time of the deadline that an outage moved.}
+        outage:
+          type: object
+          required: [from, to]
+          properties:
+            from: {type: integer}
+            to: {type: integer}
+            relapsed: {type: boolean, description: 'The server came back in between, for under a minute.'}
         deadline: {type: string, enum: [fundBy, performBy, objectBy, verdictBy]}
         party: *party
         attempt: *count
