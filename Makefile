@@ -12,7 +12,7 @@ LINTER         := bin/golangci-lint-$(LINTER_VERSION)/golangci-lint
 BASELINE       := loadtest/baseline
 PEERS          := rails/evm/evmtest/peers
 
-.PHONY: build run test test-rails peers test-sandbox lint bench bench-sandbox images
+.PHONY: build run test test-rails peers test-sandbox test-crash lint bench bench-sandbox images
 
 build:
 	CGO_ENABLED=0 go build $(if $(VERSION),-ldflags '-X pact/httpd.Version=$(VERSION)') -o bin/pact ./cmd/pact
@@ -36,8 +36,12 @@ peers: $(PEERS)/out/.compiled
 test-sandbox:
 	sandbox/images/with-test-engine go test -race -count=1 -tags sandbox ./sandbox/docker
 
+# Mounts disk images of its own, so it needs Linux, root and mkfs.ext4. Without them it fails.
+test-crash:
+	go test -count=1 -parallel 4 -tags crash ./loadtest/crash -rounds 50
+
 lint: $(LINTER)
-	go vet -tags rails,sandbox ./...
+	go vet -tags crash,rails,sandbox ./...
 	$(LINTER) run ./...
 
 # The data folders go under bin/, because /tmp is often in memory, where a sync costs nothing.

@@ -106,6 +106,10 @@ func (s *Server) start() error {
 	if err != nil {
 		return err
 	}
+	disks, err := s.watchDisks(store)
+	if err != nil {
+		return err
+	}
 	listener, err := s.listen()
 	if err != nil {
 		return err
@@ -130,7 +134,7 @@ func (s *Server) start() error {
 	registerTally(s.metrics, store, settings)
 
 	handlers := &api.API{
-		Pacts: registry, Store: store, Signatures: checker, Policy: settings.policy(store.Salt(), bench, enabled),
+		Pacts: registry, Store: store, Disks: disks, Signatures: checker, Policy: settings.policy(store.Salt(), bench, enabled),
 		Funding: &funding.Desk{Pacts: registry, Store: store, Rails: enabled, Clock: settings.Clock, Log: settings.Log},
 		Vault: &vault.Vault{
 			Pacts: registry, Store: store, Blobs: blobStore, Verify: checker.Verify, Clock: settings.Clock,

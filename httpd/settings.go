@@ -84,6 +84,9 @@ type Settings struct {
 	MaxBlobBytes   int64  `env:"PACT_MAX_BLOB_BYTES" envDefault:"268435456"`
 	MockBlobBudget int64  `env:"PACT_MOCK_BLOB_BUDGET" envDefault:"4294967296"`
 
+	DiskLowBytes  int64 `env:"PACT_DISK_LOW_BYTES" envDefault:"3221225472"`
+	DiskFullBytes int64 `env:"PACT_DISK_FULL_BYTES" envDefault:"1073741824"`
+
 	StreamBudget          int64 `env:"PACT_STREAM_BUDGET" envDefault:"1073741824"`
 	StreamPublisherBudget int64 `env:"PACT_STREAM_PUBLISHER_BUDGET" envDefault:"16777216"`
 
@@ -107,6 +110,7 @@ func Scratch(dataDir string) Settings {
 	settings.Listen, settings.RateLimit = "127.0.0.1:0", "off"
 	settings.EvaluatorKey, settings.Treasury = wire.NewKey(), wire.NewKey().Party()
 	settings.DockerHost, settings.Fetch = "", offline
+	settings.DiskLowBytes, settings.DiskFullBytes = 2*minDiskFloor, minDiskFloor
 	return settings
 }
 
@@ -174,6 +178,8 @@ func (s *Settings) check() error {
 		"PACT_PUBLIC_URL must be http:// or https://, a host and perhaps a port, such as https://pact.example.com, with no path or user")
 	need(s.MaxBlobBytes > 0 && s.MaxBlobBytes <= 1<<40, "PACT_MAX_BLOB_BYTES must be a number of bytes from 1 to 2^40")
 	need(s.MockBlobBudget >= 0, "PACT_MOCK_BLOB_BUDGET must be a number of bytes, 0 or more")
+	need(s.DiskFullBytes >= minDiskFloor, "PACT_DISK_FULL_BYTES must be a number of bytes, %d or more", minDiskFloor)
+	need(s.DiskLowBytes > s.DiskFullBytes, "PACT_DISK_LOW_BYTES must be a number of bytes above PACT_DISK_FULL_BYTES")
 	need(s.MockHearingsPerDay >= 0, "PACT_MOCK_HEARINGS_PER_DAY must be 0 or more")
 	need((s.TLSCert == "") == (s.TLSKey == ""), "PACT_TLS_CERT and PACT_TLS_KEY must be set together")
 	return errors.Join(faults...)

@@ -61,6 +61,11 @@ var (
 	ErrAddressBound = refusal.New(refusal.AddressBound, "this party has already bound another address on this rail; the first binding stands")
 	// ErrUnavailable answers every write once one has failed, and the one that failed: it may be on disk.
 	ErrUnavailable = refusal.New(refusal.Unavailable, "the server cannot store writes now; send the same bytes again later")
+	// ErrDiskLow refuses new work, so that the space that is left serves the pacts that are open.
+	ErrDiskLow = refusal.New(refusal.Unavailable,
+		"the server is low on disk space, and takes no new pacts, offers, events or uploads; send the same bytes again later")
+	// ErrDiskFull answers every write until space returns. Nothing of the write is stored.
+	ErrDiskFull = refusal.New(refusal.Unavailable, "the server's disk is full, and it stores nothing; send the same bytes again later")
 )
 
 // Change is one or more steps of one pact.

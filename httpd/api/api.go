@@ -37,6 +37,7 @@ import (
 type API struct {
 	Pacts      *pacts.Registry
 	Store      persistence.Store
+	Disks      Disks
 	Funding    *funding.Desk
 	Vault      *vault.Vault
 	Evaluator  *evaluator.Evaluator
@@ -88,7 +89,7 @@ func (a *API) Routes() []Route {
 		{post, "/pacts/{id}/cancel", a.finishing(a.callPact(wire.ActionCancel))},
 		{post, "/pacts/{id}/verdict", a.finishing(a.callPact(wire.ActionVerdict))},
 		{post, "/pacts/{id}/poke", a.finishing(a.pokePact)},
-		{post, "/pacts/{id}/blobs", a.uploadBlob},
+		{post, "/pacts/{id}/blobs", a.needingRoom(a.uploadBlob)},
 		{post, "/pacts/{id}/blobs/{hash}/link", a.finishing(a.linkBlob)},
 		{get, "/dl/{token}", a.downloadBlob},
 		{post, "/rails/{rail}/address", a.finishing(a.bindAddress)},

@@ -25,6 +25,7 @@ type health struct {
 	Images          map[engine.Image]engine.ImageID `json:"images"`
 	Referrals       int64                           `json:"referrals"`
 	DurableKeys     bool                            `json:"durableKeys"`
+	Disk            diskHealth                      `json:"disk"`
 	Pending         engine.Backlog                  `json:"pending"`
 	OldestMs        oldestMs                        `json:"oldestMs"`
 	PaymentRails    map[wire.Rail]railHealth        `json:"paymentRails"`
@@ -43,7 +44,7 @@ func (a *API) readHealth(ctx *fasthttp.RequestCtx) error {
 	report := health{
 		OK: a.Store.Health() == nil, Time: a.Clock(), Version: a.Version, AccessMode: a.Access.Mode,
 		Rails: slices.Sorted(maps.Keys(a.Funding.Rails)), Evaluator: a.Policy.Evaluator,
-		Images: a.Policy.Images(), Referrals: a.Store.Referrals(),
+		Images: a.Policy.Images(), Referrals: a.Store.Referrals(), Disk: a.Disks.health(),
 		DurableKeys: true, // the server never makes up keys: without them it does not start
 		Pending:     tally.Pending, PaymentRails: map[wire.Rail]railHealth{},
 	}

@@ -6,6 +6,8 @@ import (
 	"math/rand/v2"
 	"strings"
 
+	"github.com/stretchr/testify/require"
+
 	"pact/client"
 	"pact/engine"
 	"pact/engine/money"
@@ -64,6 +66,7 @@ func (p pair) pickStory() (engine.WindowsSpec, []move) {
 
 func (p pair) spec(windows engine.WindowsSpec) engine.Spec {
 	stake := func() engine.Stake { return engine.StakeOf(1 + money.Amount(p.random.IntN(1_000_000))) }
+	padding := strings.Repeat(".", p.random.IntN(5000)) // the store keeps large values in a log of their own
 	return engine.Spec{
 		Rail: wire.Mock,
 		Parties: []engine.PartySpec{
@@ -71,7 +74,7 @@ func (p pair) spec(windows engine.WindowsSpec) engine.Spec {
 			{Party: p.seller.Party(), Deposit: engine.StakeOf(0), Bond: stake()},
 		},
 		Proposer: p.seller.Party(),
-		Terms:    fmt.Appendf(nil, `{"spec":"job %d"}`, p.random.Uint64()),
+		Terms:    fmt.Appendf(nil, `{"spec":"job %d%s"}`, p.random.Uint64(), padding),
 		Windows:  windows,
 	}
 }
@@ -87,4 +90,33 @@ func (p pair) propose(ctx context.Context, id wire.PactID) (engine.Record, error
 		Evidence:     []engine.Evidence{{Note: "delivered"}},
 		Distribution: []engine.Share{{Party: p.buyer.Party(), BP: back}, {Party: p.seller.Party(), BP: 10_000 - back}},
 	})
+}
+
+func (t *trial) newPair() pair {
+	return pair{t.newAgent(), t.newAgent(), rand.New(rand.NewPCG(t.random.Uint64(), 0))}
+}
+
+// openPact returns a pact that waits for its seller's stake.
+func (t *trial) openPact(p pair) wire.PactID {
+	created, err := p.buyer.Create(t.Context(), p.spec(engine.WindowsSpec{}))
+	require.NoError(t, err)
+	t.step(created.Pact.ID, p.buyer.Fund)
+	return created.Pact.ID
+}
+
+// settle plays an open pact until it is paid.
+func (t *trial) settle(p pair, id wire.PactID) {
+	t.step(id, p.seller.Fund, p.propose, p.buyer.Cosign)
+	ctx, stop := context.WithTimeout(t.Context(), patience)
+	defer stop()
+	record, err := p.buyer.WaitUntil(ctx, id, atRest)
+	require.NoError(t, err)
+	require.NotEmpty(t, record.Pact.Payouts)
+}
+
+func (t *trial) step(id wire.PactID, moves ...move) {
+	for _, move := range moves {
+		_, err := move(t.Context(), id)
+		require.NoError(t, err)
+	}
 }

@@ -125,9 +125,7 @@ func (t *trial) checkPaidOnce(p *engine.Pact, entries []entry) {
 
 // ledger reads a rail's accounts from /metrics.
 func (t *trial) ledger(rail wire.Rail) map[string]money.Amount {
-	request, err := http.NewRequestWithContext(t.Context(), http.MethodGet, t.server.URL+"/metrics", nil)
-	require.NoError(t, err)
-	status, metrics := t.send(request)
+	status, metrics := t.get("/metrics")
 	require.Equal(t, http.StatusOK, status)
 
 	accounts := map[string]money.Amount{}

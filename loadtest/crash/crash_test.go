@@ -5,10 +5,10 @@ import (
 	"context"
 	"errors"
 	"flag"
+	"fmt"
 	"io"
 	"math/rand/v2"
 	"net/http"
-	"os/exec"
 	"path/filepath"
 	"sync"
 	"sync/atomic"
@@ -39,24 +39,39 @@ const (
 // trial is one data folder, and what is known about it from outside.
 type trial struct {
 	*testing.T
-	random     *rand.Rand
-	executable string
-	dataDir    string
-	server     *child.Server
-	witness    *witness
-	keys       map[wire.PartyID]wire.Key
+	random    *rand.Rand
+	dataDir   string
+	settings  []string
+	startTook time.Duration
+	server    *child.Server
+	witness   *witness
+	keys      map[wire.PartyID]wire.Key
+}
+
+// These floors suit a small disk.
+const lowFloor, fullFloor = 128 << 20, 64 << 20
+
+func newTrial(t *testing.T, parent string) *trial {
+	t.Logf("-seed %d", *seed)
+	tr := &trial{
+		T: t, random: rand.New(rand.NewPCG(*seed, 0)), dataDir: filepath.Join(parent, "data"),
+		settings: []string{fmt.Sprint("PACT_DISK_LOW_BYTES=", lowFloor), fmt.Sprint("PACT_DISK_FULL_BYTES=", fullFloor)},
+		witness:  newWitness(), keys: map[wire.PartyID]wire.Key{},
+	}
+	tr.run("setup")
+	return tr
 }
 
 func TestKillUnderLoad(t *testing.T) {
-	t.Logf("-seed %d", *seed)
-	tr := &trial{
-		T: t, random: rand.New(rand.NewPCG(*seed, 0)), executable: build(t), dataDir: filepath.Join(t.TempDir(), "data"),
-		witness: newWitness(), keys: map[wire.PartyID]wire.Key{},
-	}
+	t.Parallel()
+	tr := newTrial(t, t.TempDir())
 	tr.start()
-	missed := map[engine.Reason]int{}
+	missed, startsCut := map[engine.Reason]int{}, 0
 	for round := range *rounds {
 		killedAt := tr.killUnderLoad()
+		if tr.killWhileStarting() {
+			startsCut++
+		}
 		time.Sleep(shortWindow.Duration()) // the outage, in which every short deadline passes
 		restartedAt := wire.MillisOf(time.Now())
 		tr.start()
@@ -75,22 +90,41 @@ func TestKillUnderLoad(t *testing.T) {
 	for _, reason := range []engine.Reason{engine.ReasonUnfunded, engine.ReasonUndelivered, engine.ReasonSilence} {
 		assert.Positive(t, missed[reason], "no pact became %s by a deadline that passed in an outage", reason)
 	}
-	pacts := tr.awaitRest()
-	tr.checkBooks(pacts)
-	t.Logf("%d answered writes on %d pacts; deadlines that passed in an outage: %v", tr.witness.answered, len(pacts), missed)
+	t.Logf("%d starts were cut short; deadlines that passed in an outage: %v", startsCut, missed)
+	tr.finish()
 }
 
-func build(t *testing.T) string {
-	executable := filepath.Join(t.TempDir(), "pact")
-	output, err := exec.CommandContext(t.Context(), "go", "build", "-buildvcs=false", "-o", executable, "pact/cmd/pact").CombinedOutput()
-	require.NoError(t, err, "%s", output)
-	return executable
+// finish lets the server come to rest, checks all that it holds, and stops it.
+func (t *trial) finish() {
+	pacts := t.awaitRest()
+	t.checkBooks(pacts)
+	t.server.Stop()
+	t.Logf("%d answered writes on %d pacts", t.witness.answered, len(pacts))
+}
+
+func (t *trial) run(args ...string) {
+	_, err := child.Run(t.Context(), executable, t.dataDir, args...)
+	require.NoError(t, err)
+}
+
+// killWhileStarting kills a server at some moment of its recovery, and reports whether that was before it listened.
+func (t *trial) killWhileStarting() bool {
+	ctx, stop := context.WithTimeout(t.Context(), time.Duration(t.random.Float64()*float64(t.startTook)))
+	defer stop()
+	server, err := child.Serve(ctx, executable, t.dataDir, t.settings...)
+	if err == nil {
+		server.Kill()
+		return false
+	}
+	require.ErrorIs(t, err, context.DeadlineExceeded)
+	return true
 }
 
 func (t *trial) start() {
-	server, err := child.Pact(t.Context(), t.executable, t.dataDir)
+	began := time.Now()
+	server, err := child.Serve(t.Context(), executable, t.dataDir, t.settings...)
 	require.NoError(t, err)
-	t.server = server
+	t.server, t.startTook = server, time.Since(began)
 	t.Cleanup(func() {
 		if log := server.Kill(); t.Failed() {
 			t.Logf("the log of %s ends:\n%s", server.URL, log)
@@ -111,19 +145,25 @@ func (t *trial) newAgent() *client.Client {
 	return t.client(key)
 }
 
-// killUnderLoad counts writes, not time, so that a slow machine tests as much as a fast one.
 func (t *trial) killUnderLoad() wire.Millis {
+	return t.strikeUnderLoad(func() { t.server.Kill() }, func(err error) bool {
+		return errors.Is(err, client.ErrNoConnection) || errors.Is(err, client.ErrOutcomeUnknown)
+	})
+}
+
+// strikeUnderLoad lets agents play until strike has stopped each with an error that it explains.
+// It counts writes, not time, so that a slow machine tests as much as a fast one.
+func (t *trial) strikeUnderLoad(strike func(), explains func(error) bool) wire.Millis {
 	ctx, stop := context.WithTimeout(t.Context(), patience)
 	defer stop()
 	enough := t.witness.after(300 + t.random.IntN(400))
 	var agents sync.WaitGroup
-	var killed atomic.Bool
+	var struck atomic.Bool
 	for range pairs {
-		p := pair{t.newAgent(), t.newAgent(), rand.New(rand.NewPCG(t.random.Uint64(), 0))}
+		p := t.newPair()
 		agents.Go(func() {
-			err := p.play(ctx)
-			if cutOff := errors.Is(err, client.ErrNoConnection) || errors.Is(err, client.ErrOutcomeUnknown); !cutOff || !killed.Load() {
-				t.Errorf("an agent failed, and not by the kill: %v", err)
+			if err := p.play(ctx); !explains(err) || !struck.Load() {
+				t.Errorf("an agent failed, and not by the strike: %v", err)
 				stop()
 			}
 		})
@@ -133,14 +173,14 @@ func (t *trial) killUnderLoad() wire.Millis {
 		time.Sleep(time.Duration(t.random.Int64N(int64(2 * time.Millisecond)))) // so as not to always follow a commit
 	case <-ctx.Done():
 	}
-	killed.Store(true)
-	t.server.Kill()
-	killedAt := wire.MillisOf(time.Now())
+	struck.Store(true)
+	strike()
+	struckAt := wire.MillisOf(time.Now())
 	agents.Wait()
 	if t.Failed() {
 		t.FailNow()
 	}
-	return killedAt
+	return struckAt
 }
 
 // awaitRest returns every pact once the server has nothing left to do. It only
@@ -217,4 +257,10 @@ func (t *trial) send(request *http.Request) (status int, answer string) {
 	body, err := io.ReadAll(response.Body)
 	require.NoError(t, err)
 	return response.StatusCode, string(body)
+}
+
+func (t *trial) get(path string) (status int, answer string) {
+	request, err := http.NewRequestWithContext(t.Context(), http.MethodGet, t.server.URL+path, nil)
+	require.NoError(t, err)
+	return t.send(request)
 }

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"path/filepath"
 	"slices"
 	"sync"
 	"testing"
@@ -31,7 +30,7 @@ type rush struct {
 }
 
 func TestBuyersRaceForAnInventory(t *testing.T) {
-	tr := &trial{T: t, executable: build(t), dataDir: filepath.Join(t.TempDir(), "data")}
+	tr := newTrial(t, t.TempDir())
 	tr.start()
 	for _, killAfter := range []int{0, 1, 1, 4, 8} {
 		r := tr.newRush(fmt.Sprint("killed after sale ", killAfter))

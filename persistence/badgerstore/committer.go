@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"runtime/debug"
+	"syscall"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -21,6 +22,7 @@ const (
 
 // job is one atomic write. It checks all its conditions before it sets its
 // first row, so that a refusal leaves the rest of the batch as it was.
+// It runs a second time, on the same state, if a later job spoils the batch.
 type job struct {
 	apply  func(*batch) error
 	result error
@@ -95,41 +97,73 @@ func (s *Store) commitBatches() {
 
 // commitBatch applies the first of jobs and all that wait behind it, which it adds to the list.
 func (s *Store) commitBatch(jobs *[]*job) error {
-	if s.Health() != nil {
+	if volume := s.volume.Load(); volume != nil {
+		_ = volume.Measure() // the last figure stands, and the commit will tell of a broken disk
+	}
+	if err := s.Health(); errors.Is(err, persistence.ErrDiskFull) {
+		return err
+	} else if err != nil {
 		return persistence.ErrUnavailable
 	}
-	started, last := time.Now(), s.head.Load()
-	next := *last
-	next.stamp, next.Tally = last.stamp+1, last.Tally.Clone()
-	b := &batch{reader: reader{s.db.NewTransactionAt(last.stamp, true), &next, &s.recent}}
-	defer b.txn.Discard()
+	started, b := time.Now(), s.newBatch()
+	defer func() { b.txn.Discard() }()
 
 	b.run((*jobs)[0])
-	for len(s.jobs) > 0 && len(*jobs) < maxBatchJobs && b.bytes < maxBatchBytes {
+	for b.fault == nil && len(s.jobs) > 0 && len(*jobs) < maxBatchJobs && b.bytes < maxBatchBytes {
 		j := <-s.jobs
 		*jobs = append(*jobs, j)
 		b.run(j)
 	}
+	if b.fault != nil { // the last job spoilt the transaction, so those before it get a new one
+		sound := len(*jobs) - 1
+		(*jobs)[sound].result = b.fault
+		b.txn.Discard()
+		s.recent.forget()
+		b = s.newBatch()
+		for _, j := range (*jobs)[:sound] {
+			b.run(j)
+		}
+	}
 	if b.bytes == 0 {
 		return b.fault
 	}
-	b.encode(keyHead, &next)
-	if b.fault != nil {
-		return b.fault
-	}
-
-	if err := errors.Join(b.txn.CommitAt(next.stamp, nil), s.folder.syncIfChanged()); err != nil {
-		// It may be on disk or not. Any later write would build on a guess.
-		s.failure.Store(&err)
-		s.log.Error("a commit failed; the store takes no more writes until a restart", "error", err)
-		return persistence.ErrUnavailable
-	}
-	s.head.Store(&next)
-	for _, notify := range b.onSuccess {
-		notify()
+	if err := s.commit(b); err != nil {
+		return err
 	}
 	s.batchSize.Update(float64(len(*jobs)))
 	s.batchSeconds.UpdateDuration(started)
+	return nil
+}
+
+func (s *Store) newBatch() *batch {
+	last := s.head.Load()
+	next := *last
+	next.stamp, next.Tally = last.stamp+1, last.Tally.Clone()
+	return &batch{reader: reader{txn: s.db.NewTransactionAt(last.stamp, true), head: &next, recent: &s.recent}}
+}
+
+// commit puts a batch on disk, and then shows it to readers.
+func (s *Store) commit(b *batch) error {
+	if b.encode(keyHead, b.head); b.fault != nil {
+		return b.fault
+	}
+	if err := s.folder.reserve(int64(b.bytes)); errors.Is(err, syscall.ENOSPC) {
+		return persistence.ErrDiskFull
+	} else if err != nil { // such as a lack of file descriptors, which need not stop a commit
+		s.log.Warn("cannot reserve room for the store's logs", "error", err)
+	}
+	if err := errors.Join(b.txn.CommitAt(b.stamp, nil), s.folder.syncIfChanged()); err != nil {
+		s.failure.Store(&err)
+	}
+	if failure := s.failure.Load(); failure != nil { // badgerLog sets it too
+		// It may be on disk or not. Any later write would build on a guess.
+		s.log.Error("a commit failed; the store takes no more writes until a restart", "error", *failure)
+		return persistence.ErrUnavailable
+	}
+	s.head.Store(b.head)
+	for _, notify := range b.onSuccess {
+		notify()
+	}
 	return nil
 }
 

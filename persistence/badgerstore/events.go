@@ -71,6 +71,9 @@ func (s *Store) AppendEvent(entry *stream.Entry, now wire.Millis, budget stream.
 		if stored, err := b.hasEvent(entry.ID); stored || err != nil {
 			return err
 		}
+		if err := s.admitNewWork(); err != nil {
+			return err
+		}
 		h, err := b.eventHead()
 		if err != nil {
 			return err

@@ -17,6 +17,7 @@ type folder struct {
 	changedAt time.Time // its time of change at the last sync
 	seenAt    time.Time // when that time was first seen
 	settled   bool      // the last sync covers every change that bears that time
+	reserved  int64     // the bytes that the logs can still take without a new block
 }
 
 func openFolder(dir string) (*folder, error) {
@@ -28,15 +29,15 @@ func openFolder(dir string) (*folder, error) {
 		return nil, err
 	}
 	f := &folder{File: file}
-	if err := errors.Join(f.removeEmptyLogs(), disk.SyncDirs(filepath.Dir(dir))); err != nil {
+	if err := errors.Join(f.prepare(), disk.SyncDirs(filepath.Dir(dir))); err != nil {
 		return nil, errors.Join(err, f.Close())
 	}
 	return f, nil
 }
 
-// removeEmptyLogs clears files that a crash left before their first byte, on
+// prepare makes room, and clears files that a crash left before their first byte, on
 // which Badger would refuse to open. It takes Badger's own lock while it does.
-func (f *folder) removeEmptyLogs() error {
+func (f *folder) prepare() error {
 	if err := syscall.Flock(int(f.Fd()), syscall.LOCK_EX|syscall.LOCK_NB); err != nil {
 		return fmt.Errorf("another pact process is using %s; stop it, or choose another folder with --data: %w", f.Name(), err)
 	}
@@ -49,10 +50,14 @@ func (f *folder) removeEmptyLogs() error {
 			err = errors.Join(err, os.Remove(filepath.Join(f.Name(), entry.Name())))
 		}
 	}
-	return errors.Join(err, syscall.Flock(int(f.Fd()), syscall.LOCK_UN))
+	return errors.Join(err, f.makeRoomToFlush(), syscall.Flock(int(f.Fd()), syscall.LOCK_UN))
 }
 
-func isLog(path string) bool { return filepath.Ext(path) == ".mem" || filepath.Ext(path) == ".vlog" }
+const memtableLog, valueLog = ".mem", ".vlog"
+
+func isLog(path string) bool {
+	return filepath.Ext(path) == memtableLog || filepath.Ext(path) == valueLog
+}
 
 // syncIfChanged makes new log files durable: Badger syncs their bytes but not their names.
 func (f *folder) syncIfChanged() error {
@@ -65,6 +70,7 @@ func (f *folder) syncIfChanged() error {
 	}
 	if !info.ModTime().Equal(f.changedAt) {
 		f.changedAt, f.seenAt = info.ModTime(), time.Now()
+		f.reserved = 0          // there may be a new log
 		_ = keepLogPagesSmall() // only speed depends on it
 	} else if f.settled {
 		return nil

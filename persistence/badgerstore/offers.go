@@ -32,6 +32,9 @@ func (s *Store) Publish(offer *offers.Signed, stored func(offers.Stock)) (stock 
 		if stock, err = b.stock(offer.ID); !errors.Is(err, offers.ErrNoOffer) {
 			return err
 		}
+		if err := s.admitNewWork(); err != nil {
+			return err
+		}
 		var last offers.Serial
 		if _, err := b.decode(keyLastOffer, &last); err != nil {
 			return err

@@ -28,6 +28,9 @@ func (s *Store) Commit(change *persistence.Change) error {
 		if err := b.checkVersion(change); err != nil {
 			return err
 		}
+		if err := s.admitNewWork(); err != nil && before == nil {
+			return err
+		}
 		bindings, err := b.newBindings(change.Bindings)
 		if err != nil {
 			return err

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -18,6 +19,7 @@ import (
 	"pact/engine"
 	"pact/engine/wire"
 	"pact/persistence"
+	"pact/persistence/disk"
 )
 
 // formatVersion grows with each change to keys or values that an older program would misread.
@@ -35,7 +37,8 @@ type Store struct {
 
 	jobs    chan *job
 	head    atomic.Pointer[head]
-	failure atomic.Pointer[error]
+	failure *atomic.Pointer[error]
+	volume  atomic.Pointer[disk.Volume] // nil until Guard
 	recent  recentRows
 	states  stateCache
 	queues  [engine.QueueCount]queueFront
@@ -73,12 +76,13 @@ func Open(dir string, log *slog.Logger, set *metrics.Set) (*Store, error) {
 	if err != nil {
 		return nil, err
 	}
-	db, err := badger.OpenManaged(badgerOptions(dir, log))
+	failure := new(atomic.Pointer[error])
+	db, err := badger.OpenManaged(badgerOptions(dir, badgerLog{log, failure}))
 	if err != nil {
 		return nil, errors.Join(fmt.Errorf("open the store in %s: %w", dir, err), folder.Close())
 	}
 	s := &Store{
-		db: db, folder: folder, log: log,
+		db: db, folder: folder, log: log, failure: failure,
 		jobs: make(chan *job, maxBatchJobs), stopping: make(chan struct{}),
 		batchSize:    set.NewPrometheusHistogramExt("pact_commit_batch_size", metrics.ExponentialBuckets(1, 2, 11)),
 		batchSeconds: set.NewPrometheusHistogramExt("pact_commit_seconds", metrics.ExponentialBuckets(0.000125, 2, 16)),
@@ -93,13 +97,13 @@ func Open(dir string, log *slog.Logger, set *metrics.Set) (*Store, error) {
 	return s, nil
 }
 
-func badgerOptions(dir string, log *slog.Logger) badger.Options {
+func badgerOptions(dir string, log badgerLog) badger.Options {
 	base := badger.DefaultOptions(dir)
 	base.TableSizeMultiplier = 1 // a compaction holds twice a table's size for each table that it builds
 	return base.
 		WithSyncWrites(true).
 		WithDetectConflicts(false). // there is one writer
-		WithLogger(badgerLog{log}).
+		WithLogger(log).
 		WithMetricsEnabled(false).
 		WithMemTableSize(64 << 20).
 		WithNumMemtables(3).
@@ -152,6 +156,9 @@ func (s *Store) Health() error {
 	if failure := s.failure.Load(); failure != nil {
 		return *failure
 	}
+	if volume := s.volume.Load(); volume != nil && volume.IsFull() {
+		return persistence.ErrDiskFull
+	}
 	return nil
 }
 
@@ -169,6 +176,9 @@ func (s *Store) Close() error {
 	close(s.jobs)
 	close(s.stopping)
 	s.background.Wait()
+	if err := s.folder.makeRoomToFlush(); err != nil {
+		return errors.Join(err, s.folder.Close()) // Badger's logs hold every commit, as after a kill
+	}
 	return errors.Join(s.db.Close(), s.folder.Close())
 }
 
@@ -188,6 +198,9 @@ func (s *Store) collectGarbage() {
 				s.readers.Unlock()
 			}
 		case <-values.C:
+			if s.Health() != nil { // it writes before it frees
+				continue
+			}
 			if err := s.db.RunValueLogGC(0.5); err != nil && !errors.Is(err, badger.ErrNoRewrite) {
 				s.log.Warn("cannot collect the value log", "error", err)
 			}
@@ -257,9 +270,16 @@ func (r reader) scan(prefix, from key, visit func(suffix []byte, item *badger.It
 	return nil
 }
 
-type badgerLog struct{ log *slog.Logger }
+type badgerLog struct {
+	log     *slog.Logger
+	failure *atomic.Pointer[error]
+}
 
 func (l badgerLog) Errorf(format string, args ...any) {
+	// This line is all that Badger does about a failed sync of its value log: the commit then reports success.
+	if strings.HasPrefix(format, "Error while curlf sync") {
+		l.failure.Store(new(fmt.Errorf("cannot sync the value log: %v", args)))
+	}
 	l.log.Error("badger", "detail", fmt.Sprintf(format, args...))
 }
 

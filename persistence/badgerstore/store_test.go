@@ -108,8 +108,10 @@ func TestHalfAWriteIsNotStored(t *testing.T) {
 func TestAFailedCommitEndsAllWrites(t *testing.T) {
 	s := mustOpen(t, t.TempDir())
 	working := s.folder.File
-	s.folder.File = nil // so the folder cannot be synced
-	err := s.Bind(storetest.Binding(storetest.Buyer, "unsure"))
+	closed, err := os.Open(working.Name())
+	require.NoError(t, errors.Join(err, closed.Close()))
+	s.folder.File = closed // so the folder cannot be synced
+	err = s.Bind(storetest.Binding(storetest.Buyer, "unsure"))
 	s.folder.File = working
 	require.ErrorIs(t, err, persistence.ErrUnavailable)
 	require.Error(t, s.Health())

@@ -387,7 +387,7 @@ components:
 
     Health:
       type: object
-      required: [ok, time, version, accessMode, rails, evaluator, images, referrals, durableKeys, pending, oldestMs, paymentRails, payoutReadiness]
+      required: [ok, time, version, accessMode, rails, evaluator, images, referrals, durableKeys, disk, pending, oldestMs, paymentRails, payoutReadiness]
       properties:
         ok: *flag
         time: *millis
@@ -398,6 +398,12 @@ components:
         images: {type: object, additionalProperties: *text, description: 'The images that checks may name, each with its present build. With none, a pact with checks is refused.'}
         referrals: {type: integer, description: The disputes that wait for the operator.}
         durableKeys: *flag
+        disk:
+          type: object
+          required: [low, full]
+          properties:
+            low: {type: boolean, description: 'Whether uploads are refused for lack of space. New pacts, offers and events may be too.'}
+            full: {type: boolean, description: Whether every write is refused for lack of space.}
         pending: {type: object, properties: {payouts: *count, blockedPayouts: *count, evaluatorJobs: *count, fundingAttempts: *count}}
         oldestMs:
           type: object
