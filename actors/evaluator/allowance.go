@@ -9,7 +9,7 @@ import (
 )
 
 // rationed reports whether a dispute would spend the operator's money on play money.
-func (e *Evaluator) rationed(pact *engine.Pact) bool { return !pact.Rail.Live() && !e.isStub() }
+func (e *Evaluator) rationed(pact *engine.Pact) bool { return !pact.Rail.Live() && !e.isStub(pact) }
 
 func (e *Evaluator) today() int64 { return int64(e.Clock().Duration() / (24 * time.Hour)) }
 

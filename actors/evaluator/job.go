@@ -62,7 +62,8 @@ func (e *Evaluator) decide(ctx context.Context, pact *engine.Pact, kept *persist
 	if err := e.spendAllowance(pact); err != nil {
 		return err
 	}
-	verdict, err := e.Judge.Rule(ctx, file)
+	bench, _ := judge.Pinned(e.Judge, pact.Evaluator) // mayRule has vouched for it
+	verdict, err := bench.Rule(ctx, file)
 	if err != nil {
 		return fmt.Errorf("ask the judge: %w", err)
 	}
@@ -70,23 +71,27 @@ func (e *Evaluator) decide(ctx context.Context, pact *engine.Pact, kept *persist
 	return e.submit(pact, verdict)
 }
 
-func (e *Evaluator) isStub() bool {
-	_, is := e.Judge.(judge.Stub)
+func (e *Evaluator) isStub(pact *engine.Pact) bool {
+	bench, _ := judge.Pinned(e.Judge, pact.Evaluator)
+	_, is := bench.(judge.Stub)
 	return is
 }
 
 // nothingToGoBy reports whether a dispute goes to the operator at once, with no dossier.
-func (e *Evaluator) nothingToGoBy(pact *engine.Pact) bool { return e.isStub() && len(pact.Checks) == 0 }
+func (e *Evaluator) nothingToGoBy(pact *engine.Pact) bool {
+	return e.isStub(pact) && len(pact.Checks) == 0
+}
 
-// mayRule returns a Referral if this server's judge must not decide the pact.
+// mayRule returns a Referral if the judge that the pact pinned is out of reach, or must not decide it.
 func (e *Evaluator) mayRule(pact *engine.Pact) error {
-	switch pinned := pact.Evaluator; {
-	case pinned.Model != e.Judge.Model() || pinned.PromptVersion != e.Judge.PromptVersion():
+	pinned := pact.Evaluator
+	switch _, reachable := judge.Pinned(e.Judge, pinned); {
+	case !reachable:
 		return judge.Referral(fmt.Sprintf("the pact pinned the model %s with the prompt %s, and this server has %s with %s",
 			pinned.Model, pinned.PromptVersion, e.Judge.Model(), e.Judge.PromptVersion()))
 	case e.nothingToGoBy(pact):
 		return noChecks
-	case e.isStub() && pact.Rail.Live():
+	case e.isStub(pact) && pact.Rail.Live():
 		return liveMoney
 	}
 	return nil

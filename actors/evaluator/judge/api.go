@@ -45,9 +45,9 @@ func boundAnswer(request *http.Request, next option.MiddlewareNext) (*http.Respo
 	return response, err
 }
 
-func (a *api) ask(ctx context.Context, question []byte) ([]byte, error) {
+func (a *api) ask(ctx context.Context, model string, question []byte) ([]byte, error) {
 	message, err := a.messages.New(ctx, anthropic.MessageNewParams{
-		Model:        a.Model,
+		Model:        model,
 		MaxTokens:    maxTokens,
 		System:       []anthropic.TextBlockParam{{Text: prompt}},
 		Messages:     []anthropic.MessageParam{anthropic.NewUserMessage(anthropic.NewTextBlock(string(question)))},
@@ -56,7 +56,7 @@ func (a *api) ask(ctx context.Context, question []byte) ([]byte, error) {
 	if err != nil {
 		failure := outage("the Anthropic API", err.Error(), a.Key)
 		if answered, ok := errors.AsType[*anthropic.Error](err); ok {
-			return nil, statusError(answered.StatusCode, a.Model, failure)
+			return nil, statusError(answered.StatusCode, model, failure)
 		}
 		return nil, cmp.Or(ctx.Err(), failure)
 	}

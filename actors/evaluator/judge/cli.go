@@ -44,7 +44,7 @@ func NewCLI(options CLIOptions) (Judge, error) {
 }
 
 // command prepares a run that keeps its files under scratch.
-func (c *cli) command(ctx context.Context, scratch string) (*exec.Cmd, error) {
+func (c *cli) command(ctx context.Context, model, scratch string) (*exec.Cmd, error) {
 	promptFile := filepath.Join(scratch, "prompt.md")
 	isolation, env := "--bare", []string{"HOME=" + scratch, "ANTHROPIC_API_KEY=" + c.APIKey}
 	if c.APIKey == "" { // --bare would ignore the stored login
@@ -52,14 +52,14 @@ func (c *cli) command(ctx context.Context, scratch string) (*exec.Cmd, error) {
 	}
 	cmd := exec.CommandContext(ctx, c.Program, "-p", isolation, "--output-format", "json", "--json-schema", c.schema,
 		"--tools", "", "--strict-mcp-config", "--disable-slash-commands", "--no-session-persistence",
-		"--model", c.Model, "--system-prompt-file", promptFile)
+		"--model", model, "--system-prompt-file", promptFile)
 	cmd.Dir = filepath.Join(scratch, "empty")
 	cmd.Env = append(env, "PATH="+os.Getenv("PATH"), "TMPDIR="+scratch)
 	cmd.WaitDelay = time.Second // a child of the program may hold its pipes open
 	return cmd, errors.Join(os.Mkdir(cmd.Dir, 0o700), os.WriteFile(promptFile, []byte(prompt), 0o600))
 }
 
-func (c *cli) ask(ctx context.Context, question []byte) ([]byte, error) {
+func (c *cli) ask(ctx context.Context, model string, question []byte) ([]byte, error) {
 	scratch, err := os.MkdirTemp("", "pact-judge-")
 	if err != nil {
 		return nil, err
@@ -67,7 +67,7 @@ func (c *cli) ask(ctx context.Context, question []byte) ([]byte, error) {
 	defer os.RemoveAll(scratch)
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
-	cmd, err := c.command(ctx, scratch)
+	cmd, err := c.command(ctx, model, scratch)
 	if err != nil {
 		return nil, err
 	}
@@ -79,11 +79,11 @@ func (c *cli) ask(ctx context.Context, question []byte) ([]byte, error) {
 	if ctx.Err() != nil {
 		return nil, context.Cause(ctx)
 	}
-	return c.read(stdout.kept, stderr.kept, err)
+	return c.read(model, stdout.kept, stderr.kept, err)
 }
 
 // read sorts out how a run ended. The program may report an error and still exit with 0.
-func (c *cli) read(stdout, stderr []byte, exit error) ([]byte, error) {
+func (c *cli) read(model string, stdout, stderr []byte, exit error) ([]byte, error) {
 	var result struct {
 		Subtype    string         `json:"subtype"`
 		IsError    bool           `json:"is_error"`
@@ -104,7 +104,7 @@ func (c *cli) read(stdout, stderr []byte, exit error) ([]byte, error) {
 		return nil, errCutOff
 	case failed:
 		detail := fmt.Sprintf("%v: %s %s", cmp.Or(exit, errors.New("it reported an error")), result.Text, stderr)
-		return nil, statusError(result.Status, c.Model, outage("the judge's program", detail, c.APIKey))
+		return nil, statusError(result.Status, model, outage("the judge's program", detail, c.APIKey))
 	case unreadable, result.Subtype != "success", result.Output.Kind() != '{':
 		return nil, invalid("the answer has no structured output")
 	}

@@ -40,7 +40,7 @@ const errCutOff = invalid("the answer was cut off or did not end normally")
 type modelJudge struct {
 	model string
 	// ask returns the model's JSON, or errRefused, errTooLong, an invalid, a Referral or an outage.
-	ask func(ctx context.Context, question []byte) ([]byte, error)
+	ask func(ctx context.Context, model string, question []byte) ([]byte, error)
 }
 
 func (j modelJudge) Model() string       { return j.model }
@@ -82,7 +82,7 @@ func (j modelJudge) hear(ctx context.Context, q question, parties []dossier.Part
 	}
 	ctx, cancel := context.WithTimeout(ctx, answerTimeLimit)
 	defer cancel()
-	answer, err := j.ask(ctx, text)
+	answer, err := j.ask(ctx, j.model, text)
 	if err != nil {
 		return engine.Verdict{}, err
 	}
