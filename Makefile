@@ -10,9 +10,10 @@ VERSION     ?= $(shell git describe --tags --always --dirty 2>/dev/null)
 LINTER_VERSION := v2.15.0
 LINTER         := bin/golangci-lint-$(LINTER_VERSION)/golangci-lint
 BASELINE       := loadtest/baseline
+PROMTOOL       := $(or $(shell command -v promtool),bin/prometheus/usr/bin/promtool)
 PEERS          := rails/evm/evmtest/peers
 
-.PHONY: build run test test-rails peers test-sandbox test-crash lint bench bench-sandbox images
+.PHONY: build run test test-rails peers test-sandbox test-alerts test-crash lint bench bench-sandbox images
 
 build:
 	CGO_ENABLED=0 go build $(if $(VERSION),-ldflags '-X pact/httpd.Version=$(VERSION)') -o bin/pact ./cmd/pact
@@ -40,6 +41,10 @@ test-sandbox:
 test-crash:
 	go test -count=1 -parallel 4 -tags crash ./loadtest/crash -rounds 50
 
+test-alerts: $(PROMTOOL)
+	$(PROMTOOL) check rules docs/monitoring/alerts.yml
+	$(PROMTOOL) test rules docs/monitoring/alerts_test.yml
+
 lint: $(LINTER)
 	go vet -tags crash,rails,sandbox ./...
 	$(LINTER) run ./...
@@ -56,6 +61,11 @@ images:
 	docker pull node:22-slim
 	docker build --tag pact-python:3.12 - <sandbox/images/python.Dockerfile
 	@echo 'Set PACT_SANDBOX_IMAGES=python:3.12-slim=pact-python:3.12'
+
+# Unpacked from Debian 12's package, since installing that would start a Prometheus server.
+bin/prometheus/usr/bin/promtool:
+	mkdir -p bin/prometheus
+	cd bin/prometheus && apt-get download prometheus && dpkg-deb --extract prometheus_*.deb . && rm prometheus_*.deb
 
 $(LINTER):
 	GOBIN="$(CURDIR)/$(@D)" go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINTER_VERSION)
