@@ -149,6 +149,23 @@ func TestAnOutageUntilVerdictBy(t *testing.T) {
 	})
 }
 
+func TestALiveDisputeIsJudgedAfterTheServerWasDownAtVerdictBy(t *testing.T) {
+	run(t, func(c *court) {
+		c.runner.down.Store(true)
+		id := c.dispute(live, "true")
+		c.stop()
+		time.Sleep(2 * timeToRule)
+		c.restart(c.model, c.runner)
+		c.Equal(now()+wire.Millis(timeToRule.Milliseconds()), c.waiting(id, evaluator.Retrying, "down").VerdictBy)
+		c.Len(c.listed(), 1)
+
+		c.runner.down.Store(false)
+		pass(time.Minute)
+		c.Len(c.verdict(id).Checks, 1)
+		c.Empty(c.listed())
+	})
+}
+
 func TestChecksAreNotSkippedWhenTheSandboxIsGone(t *testing.T) {
 	run(t, func(c *court) {
 		c.restart(c.model, nil)

@@ -178,8 +178,13 @@ func outlivesReopening(b *bench) {
 	b.NotZero(salt)
 	b.Equal(engine.Backlog{Payouts: 1}, tally.Pending)
 	b.Equal(money.TotalOf(1200), tally.Books[wire.Mock].Liabilities())
+	beat := persistence.Heartbeat{At: start, Outages: []persistence.Outage{{Rail: wire.MPP, Outage: engine.Outage{From: 1, To: start, Relapsed: true}}}}
+	b.NoError(b.SaveHeartbeat(beat))
 
 	b.reopen()
+	kept, err := b.Heartbeat()
+	b.NoError(err)
+	b.Equal(beat, kept)
 	b.Equal(salt, b.Salt())
 	b.Equal(tally, b.Tally())
 	b.requireStored(open)
