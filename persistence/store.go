@@ -26,7 +26,7 @@ type Store interface {
 	Heartbeats
 	Holds
 	Transfers
-	Holds
+	RailHolds
 
 	// Commit writes a change whole or not at all. It fails with ErrConflict if
 	// the stored pact is not change.Before, or with the refusal of another condition.
