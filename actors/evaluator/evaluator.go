@@ -27,7 +27,11 @@ const (
 	referralPlaces = 64
 )
 
-const sweepEvery = 10 * time.Second
+const (
+	sweepEvery = 10 * time.Second
+	// No listener hears of a commit that was stored but reported as failed. Its dispute waits this long at most.
+	rereadEvery = 5 * time.Minute
+)
 
 // Config is what an Evaluator works with.
 type Config struct {
@@ -52,7 +56,7 @@ type Evaluator struct {
 	Config
 	supervisor            *supervise.Supervisor
 	live, mock, referrals *lane
-	swept                 bool // the lanes have been offered every stored job
+	sweptAt               time.Time // when the lanes were last offered every stored job
 
 	mutex sync.Mutex
 	tries map[wire.PactID]try // of the jobs that are running, or waiting for a retry
@@ -116,14 +120,14 @@ func (e *Evaluator) hear(change *persistence.Change) {
 	}
 }
 
-// sweep reads the stored queue only when the lanes may lack a job, since referrals lie in it for hours.
+// sweep reads the stored queue seldom, unless the lanes have turned a job away, since referrals lie in it for hours.
 func (e *Evaluator) sweep(stopping func() bool) error {
 	for _, l := range e.lanes() {
 		if l.Overflowed() {
-			e.swept = false
+			e.sweptAt = time.Time{}
 		}
 	}
-	if e.swept {
+	if time.Since(e.sweptAt) < rereadEvery {
 		return nil
 	}
 	for ticket, err := range persistence.EachDue(e.Store, engine.QueueVerdicts, math.MaxInt64) {
@@ -137,7 +141,7 @@ func (e *Evaluator) sweep(stopping func() bool) error {
 			e.enqueue(pact)
 		}
 	}
-	e.swept = true
+	e.sweptAt = time.Now()
 	return nil
 }
 
