@@ -3,6 +3,7 @@ package pacts
 import (
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"pact/engine"
@@ -20,6 +21,7 @@ const (
 
 // pulse is the stored heartbeat, as this process last wrote it.
 type pulse struct {
+	begun   atomic.Bool
 	mutex   sync.Mutex
 	last    persistence.Heartbeat
 	savedAt time.Time // zero at the start, and after a write that failed
@@ -50,7 +52,8 @@ func (r *Registry) outagesOf(pact *engine.Pact) (outages []engine.Outage, now wi
 	if now = r.clock(); pact == nil || !pact.Rail.Live() {
 		return nil, now, nil
 	}
-	if name, at := pact.Deadline(); name == "" || at > max(now, pact.Memory.LastAt) {
+	// No live pact moves on before the first heartbeat, without which a crash would look like a new store.
+	if name, at := pact.Deadline(); name == "" || at > max(now, pact.Memory.LastAt) && r.pulse.begun.Load() {
 		return nil, now, nil
 	}
 	r.pulse.mutex.Lock()
@@ -92,6 +95,7 @@ func (r *Registry) beat(ofRail *persistence.Outage) (err error) {
 		r.supervisor.Log.Warn("the server was out of service; live deadlines that fell in that time move", "for", next.Down.Duration())
 	}
 	p.last, p.savedAt = next, began
+	p.begun.Store(true)
 	return nil
 }
 

@@ -188,3 +188,20 @@ func TestClockStepsBreakNoRule(t *testing.T) {
 		})
 	}
 }
+
+func TestAnOutageIsSeenAlthoughTheFirstHeartbeatFailed(t *testing.T) {
+	var beats atomic.Int64
+	r := scenario{
+		seed: 1, pacts: 1, plan: disputedPlan, storm: time.Hour, asPlanned: always, rerun: rerunOf(t),
+		faults: func(w *world, op operation) fault {
+			if op.kind == judgeRule && op.turn == 1 {
+				w.server.Load().crash(op.trial.window + time.Minute)
+			}
+			if op.kind == storeSaveHeartbeat && beats.Add(1) == 1 {
+				return refuses
+			}
+			return none
+		},
+	}.run(t)
+	require.Equal(t, 1, r.crashes)
+}
