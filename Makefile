@@ -5,6 +5,8 @@
 DATA        ?= ./pact-data
 LISTEN      ?= 127.0.0.1:8402
 BENCH_FLAGS ?=
+PACTS       ?= 1000000
+SEED        ?= 1
 VERSION     ?= $(shell git describe --tags --always --dirty 2>/dev/null)
 
 LINTER_VERSION := v2.15.0
@@ -13,7 +15,7 @@ BASELINE       := loadtest/baseline
 PROMTOOL       := $(or $(shell command -v promtool),bin/prometheus/usr/bin/promtool)
 PEERS          := rails/evm/evmtest/peers
 
-.PHONY: build run test test-rails peers test-sandbox test-alerts test-crash lint bench bench-sandbox images
+.PHONY: build run test simulate test-rails peers test-sandbox test-alerts test-crash lint bench bench-sandbox images
 
 build:
 	CGO_ENABLED=0 go build $(if $(VERSION),-ldflags '-X pact/httpd.Version=$(VERSION)') -o bin/pact ./cmd/pact
@@ -25,6 +27,11 @@ run: build
 # Never from the cache, which cannot see that the crash test builds the binary.
 test:
 	go test -race -count=1 ./...
+
+# Dossiers are files, so they go to memory where the system has a folder there.
+simulate:
+	go test -c -o bin/simulation.test ./actors/simulation
+	$(if $(wildcard /dev/shm),TMPDIR=/dev/shm) GOGC=400 bin/simulation.test -test.v -test.run '^TestSimulation$$' -pacts $(PACTS) -seed $(SEED)
 
 # Against real chain nodes, payers and a facilitator, all on loopback.
 # PACT_TEST_PEERS names a peers folder that is installed already.
