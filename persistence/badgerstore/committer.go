@@ -147,7 +147,7 @@ func (s *Store) commit(b *batch) error {
 	if b.encode(keyHead, b.head); b.fault != nil {
 		return b.fault
 	}
-	if err := s.folder.reserve(int64(b.bytes)); errors.Is(err, syscall.ENOSPC) {
+	if err := s.reserve(int64(b.bytes)); errors.Is(err, syscall.ENOSPC) {
 		return persistence.ErrDiskFull
 	} else if err != nil { // such as a lack of file descriptors, which need not stop a commit
 		s.log.Warn("cannot reserve room for the store's logs", "error", err)

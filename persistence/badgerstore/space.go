@@ -23,6 +23,8 @@ const (
 	// ballastShare is the part of the full floor that the ballast weighs. Dropping it must not lift a disk over that floor.
 	ballastShare = 4
 	logLeadBytes = 4 << 20
+	// ampleLowFloors is the free space above which nothing is reserved, since a sync of reserved blocks is slower.
+	ampleLowFloors = 4
 	// openingBytes covers the manifest and the first pages of new logs.
 	openingBytes = 1 << 20
 )
@@ -71,7 +73,12 @@ func (s *Store) admitNewWork() error {
 }
 
 // reserve makes sure that the logs own the blocks for a commit of that size.
-func (f *folder) reserve(bytes int64) error {
+func (s *Store) reserve(bytes int64) error {
+	f := s.folder
+	if volume := s.volume.Load(); volume == nil || volume.Free()/ampleLowFloors >= volume.Low {
+		f.reserved = 0
+		return nil
+	}
 	if f.reserved < bytes {
 		for _, kind := range []string{memtableLog, valueLog} {
 			logs, err := f.logs(kind)
