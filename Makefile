@@ -15,7 +15,7 @@ BASELINE       := loadtest/baseline
 PROMTOOL       := $(or $(shell command -v promtool),bin/prometheus/usr/bin/promtool)
 PEERS          := rails/evm/evmtest/peers
 
-.PHONY: build run test simulate test-rails peers test-sandbox test-alerts test-crash lint bench bench-sandbox images
+.PHONY: build run test simulate test-rails peers test-sandbox test-alerts test-blobs test-crash lint bench bench-sandbox images
 
 build:
 	CGO_ENABLED=0 go build $(if $(VERSION),-ldflags '-X pact/httpd.Version=$(VERSION)') -o bin/pact ./cmd/pact
@@ -44,6 +44,10 @@ peers: $(PEERS)/out/.compiled
 test-sandbox:
 	sandbox/images/with-test-engine go test -race -count=1 -tags sandbox ./sandbox/docker
 
+# Against rclone's S3 server on loopback. Without rclone 1.65 or later it fails.
+test-blobs:
+	go test -race -count=1 -tags s3 ./persistence/blobs
+
 # Mounts disk images of its own, so it needs Linux, root and mkfs.ext4. Without them it fails.
 test-crash:
 	go test -count=1 -parallel 4 -tags crash ./loadtest/crash -rounds 50
@@ -53,7 +57,7 @@ test-alerts: $(PROMTOOL)
 	$(PROMTOOL) test rules docs/monitoring/alerts_test.yml
 
 lint: $(LINTER)
-	go vet -tags crash,rails,sandbox ./...
+	go vet -tags crash,rails,s3,sandbox ./...
 	$(LINTER) run ./...
 
 # The data folders go under bin/, because /tmp is often in memory, where a sync costs nothing.

@@ -102,7 +102,7 @@ func (s *Server) start() error {
 	if err != nil {
 		return err
 	}
-	blobStore, err := settings.OpenBlobs()
+	blobStore, err := s.startBlobs(store)
 	if err != nil {
 		return err
 	}
@@ -139,7 +139,6 @@ func (s *Server) start() error {
 		Vault: &vault.Vault{
 			Pacts: registry, Store: store, Blobs: blobStore, Verify: checker.Verify, Clock: settings.Clock,
 			LinkSecret:   wire.Sum([]byte("download links " + settings.EvaluatorKey.Seed())),
-			Faults:       s.metrics.NewCounter("pact_blob_errors_total"),
 			MaxBlobBytes: settings.MaxBlobBytes, MockBlobBudget: settings.MockBlobBudget,
 		},
 		EvaluatorKeys: evaluatorKeys, Clock: settings.Clock, Log: settings.Log,
@@ -161,6 +160,7 @@ func (s *Server) start() error {
 	payers := s.startDrivers(system, store, registry, enabled)
 	handlers.Funding.Bound = func(binding persistence.Binding) { payers[binding.Rail].Bound(binding) }
 	s.onStop(handlers.Evaluator.Start())
+	s.onStop(vault.Retention{Store: store, Blobs: blobStore, Clock: settings.Clock}.Start(system).Stop)
 	if err := s.openOffice(&admin.Office{Desk: handlers.Funding, Evaluator: handlers.Evaluator, Payers: payers, Senders: senders}); err != nil {
 		return err
 	}

@@ -21,6 +21,7 @@ import (
 	"pact/engine/money"
 	"pact/engine/wire"
 	"pact/httpd/limits"
+	"pact/persistence/blobs"
 	"pact/sandbox"
 )
 
@@ -79,6 +80,8 @@ type Settings struct {
 	AddressRate    int              `env:"PACT_ADDRESS_RATE" envDefault:"1000"`
 	SignerRate     int              `env:"PACT_SIGNER_RATE" envDefault:"100"`
 	TrustedProxies []limits.Network `env:"PACT_TRUSTED_PROXIES"`
+
+	RemoteBlobs blobs.Remote `envPrefix:"PACT_BLOB_"`
 
 	BlobDir        string `env:"PACT_BLOB_DIR"`
 	MaxBlobBytes   int64  `env:"PACT_MAX_BLOB_BYTES" envDefault:"268435456"`
@@ -177,6 +180,7 @@ func (s *Settings) check() error {
 	need(s.PublicURL == "" || isOrigin(s.PublicURL),
 		"PACT_PUBLIC_URL must be http:// or https://, a host and perhaps a port, such as https://pact.example.com, with no path or user")
 	need(s.MaxBlobBytes > 0 && s.MaxBlobBytes <= 1<<40, "PACT_MAX_BLOB_BYTES must be a number of bytes from 1 to 2^40")
+	need(s.RemoteBlobs.URL == "" || s.MaxBlobBytes <= blobs.MaxRemoteBytes, "with PACT_BLOB_URL, PACT_MAX_BLOB_BYTES must be at most 5 GiB")
 	need(s.MockBlobBudget >= 0, "PACT_MOCK_BLOB_BUDGET must be a number of bytes, 0 or more")
 	need(s.DiskFullBytes >= minDiskFloor, "PACT_DISK_FULL_BYTES must be a number of bytes, %d or more", minDiskFloor)
 	need(s.DiskLowBytes > s.DiskFullBytes, "PACT_DISK_LOW_BYTES must be a number of bytes above PACT_DISK_FULL_BYTES")

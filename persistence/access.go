@@ -18,6 +18,8 @@ type Access interface {
 	EmailRule(pattern access.Pattern) (_ access.Rule, found bool, _ error)
 	// AccessOutcome returns "" for a call that has not taken effect.
 	AccessOutcome(call wire.Digest) (AccessOutcome, error)
+	// DropExpiredCodes deletes up to limit codes, and each member that had nothing else. It may run beside the writer.
+	DropExpiredCodes(now wire.Millis, limit int) error
 }
 
 // AccessOutcome is how an access call took effect.

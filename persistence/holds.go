@@ -19,8 +19,8 @@ type Holds interface {
 	// BlobsReleased reports whether a pact has ended and holds no blob. If so, its uploads and its dossier
 	// may rightly be gone, and they do not count in Tally.MockBlobBytes.
 	BlobsReleased(pact *engine.Pact) (bool, error)
-	// ReleaseBlobs makes loose the blobs of the first pact whose retention is over by now, if there is one.
-	ReleaseBlobs(now wire.Millis) (found bool, err error)
+	// ReleaseBlobs makes loose the blobs of up to limit pacts whose retention is over by now.
+	ReleaseBlobs(now wire.Millis, limit int) error
 
 	// NoteLooseBlob comes before a blob is kept, so that it is found again if no pact ever holds it.
 	NoteLooseBlob(blob LooseBlob) error

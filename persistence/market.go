@@ -5,6 +5,9 @@ import (
 	"pact/engine/wire"
 )
 
+// OfferRetention is how long an offer stays after it has expired, so that a late repeat of an acceptance still finds its pact.
+const OfferRetention = BlobRetention
+
 // Market is the market's part of a Store. Units are taken and returned by Commit, together with their pacts.
 type Market interface {
 	// Publish stores an offer unless it is there already, and returns its stock. Once a new one is
@@ -18,4 +21,6 @@ type Market interface {
 	// OpenOffers visits those that are neither retracted nor expired at now, until
 	// visit returns false. It returns the last serial that any offer was given.
 	OpenOffers(now wire.Millis, visit func(*offers.Signed, offers.Stock) bool) (offers.Serial, error)
+	// DropExpiredOffers deletes up to limit offers whose retention is over by now. Publish refuses them ever after.
+	DropExpiredOffers(now wire.Millis, limit int) error
 }

@@ -223,9 +223,10 @@ func TestAReferralIsKeptAndNotAskedAgain(t *testing.T) {
 		c.EqualValues(1, c.model.calls.Load())
 		c.EqualValues(1, c.Store.Referrals())
 
+		size := c.kept(id).Size
 		pass(timeToRule)
 		c.Zero(c.Store.Referrals())
-		c.Equal(persistence.Case{Dossier: referred.Dossier}, c.kept(id))
+		c.Equal(persistence.Case{Dossier: referred.Dossier, Size: size}, c.kept(id))
 	})
 }
 

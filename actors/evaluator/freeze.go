@@ -15,6 +15,7 @@ import (
 	"pact/engine"
 	"pact/engine/wire"
 	"pact/persistence"
+	"pact/persistence/blobs"
 	"pact/sandbox"
 )
 
@@ -40,11 +41,15 @@ func (e *Evaluator) freeze(ctx context.Context, pact *engine.Pact) (kept persist
 	if err := cmp.Or(err, ctx.Err()); err != nil {
 		return kept, fmt.Errorf("build the dossier: %w", err)
 	}
-	stored, err := e.writeDossier(file)
+	staged, err := e.stageDossier(file)
+	if err == nil {
+		defer staged.Discard()
+		err = staged.KeepForPact(e.Store, e.Clock())
+	}
 	if err != nil {
 		return kept, fmt.Errorf("store the dossier: %w", err)
 	}
-	kept = persistence.Case{Dossier: stored.Hash, Size: stored.Size, Checks: from.Checks}
+	kept = persistence.Case{Dossier: staged.Hash, Size: staged.Size, Checks: from.Checks}
 	return kept, e.Store.SaveCase(pact, kept)
 }
 
@@ -76,17 +81,12 @@ func (e *Evaluator) openBlob(hash wire.Digest) (io.ReadCloser, error) {
 	return body, err
 }
 
-func (e *Evaluator) writeDossier(file *dossier.Dossier) (wire.Stored, error) {
+func (e *Evaluator) stageDossier(file *dossier.Dossier) (*blobs.Staged, error) {
 	encoded, err := json.Marshal(file)
 	if err != nil {
-		return wire.Stored{}, err
+		return nil, err
 	}
-	staged, err := e.Blobs.Stage(bytes.NewReader(encoded))
-	if err != nil {
-		return wire.Stored{}, err
-	}
-	defer staged.Discard()
-	return staged.Stored, staged.Keep()
+	return e.Blobs.Stage(bytes.NewReader(encoded))
 }
 
 // readDossier serves the first try too, so that the judge sees just what the parties can download.

@@ -118,10 +118,11 @@ func (m *Market) refresh(id wire.OfferID) {
 func (m *Market) catchUp() error {
 	for id := range m.stale {
 		stock, err := m.store.Stock(id)
-		if err != nil {
+		if err == nil {
+			m.index.restock(stock)
+		} else if !errors.Is(err, offers.ErrNoOffer) { // a pact may outlive its offer
 			return err
 		}
-		m.index.restock(stock)
 		delete(m.stale, id)
 	}
 	return nil

@@ -1,6 +1,7 @@
 package vault
 
 import (
+	"cmp"
 	"crypto/hmac"
 	"crypto/sha256"
 	"encoding/base64"
@@ -13,6 +14,8 @@ import (
 )
 
 const linkLife wire.Millis = 10 * 60 * 1000
+
+var errGone error = refusal.New(refusal.NotFound, "this blob is no longer kept: blobs go 90 days after their pact has ended")
 
 // A token is the blob's hash, the expiry, and a MAC of both. So a link needs no stored state.
 const (
@@ -36,6 +39,9 @@ func (v *Vault) Link(id wire.PactID, hash wire.Digest, request wire.LinkRequest)
 	}
 	if err := v.admitLink(snapshot.Pact, request.Signer, hash); err != nil {
 		return wire.Link{}, err
+	}
+	if released, err := v.Store.BlobsReleased(snapshot.Pact); err != nil || released {
+		return wire.Link{}, cmp.Or(err, errGone)
 	}
 	claim := binary.BigEndian.AppendUint64(hash[:], uint64(now+linkLife))
 	return wire.Link{URL: "/dl/" + base64.RawURLEncoding.EncodeToString(append(claim, v.mac(claim)...)), ExpiresAt: now + linkLife}, nil
@@ -64,9 +70,13 @@ func (v *Vault) Open(token string) (wire.Stored, io.ReadCloser, error) {
 		return wire.Stored{}, nil, refusal.New(refusal.LinkExpired, "the link has expired; ask for a new one")
 	}
 	hash := wire.Digest(raw)
+	// A store that cannot say is no reason to withhold a blob.
+	if held, err := v.Store.BlobHeld(hash); err == nil && !held {
+		return wire.Stored{}, nil, errGone
+	}
 	body, size, err := v.Blobs.Open(hash)
 	if err != nil {
-		return wire.Stored{}, nil, v.countFault(err)
+		return wire.Stored{}, nil, err
 	}
 	return wire.Stored{Hash: hash, Size: size}, body, nil
 }

@@ -1,11 +1,9 @@
-// Package vault admits uploads to pacts and hands out links to them.
+// Package vault admits uploads to pacts hands out links to them, and deletes what has expired.
 package vault
 
 import (
 	"io"
 	"sync/atomic"
-
-	"github.com/VictoriaMetrics/metrics"
 
 	"pact/actors/pacts"
 	"pact/engine"
@@ -27,7 +25,6 @@ type Vault struct {
 	Clock  wire.Clock
 	// LinkSecret signs download links. It is durable, so they outlive a restart.
 	LinkSecret wire.Digest
-	Faults     *metrics.Counter
 
 	MaxBlobBytes   int64
 	MockBlobBudget int64
@@ -53,7 +50,7 @@ func (v *Vault) Upload(id wire.PactID, claim engine.Upload, body io.Reader, admi
 
 	staged, err := v.Blobs.Stage(meter)
 	if err != nil {
-		return wire.Stored{}, v.countFault(err)
+		return wire.Stored{}, err
 	}
 	defer staged.Discard()
 	claim.Hash, claim.Size = staged.Hash, staged.Size
@@ -74,8 +71,8 @@ func (v *Vault) Upload(id wire.PactID, claim engine.Upload, body io.Reader, admi
 	if meter.budgeted = !snapshot.Pact.Rail.Live(); meter.overBudget(v.inFlight.Load()) {
 		return wire.Stored{}, meter.budgetSpent()
 	}
-	if err := staged.Keep(); err != nil {
-		return wire.Stored{}, v.countFault(err)
+	if err := staged.KeepForPact(v.Store, v.Clock()); err != nil {
+		return wire.Stored{}, err
 	}
 	_, err = v.Pacts.Submit(id, pacts.Call{Input: claim})
 	return staged.Stored, err
@@ -89,13 +86,6 @@ func mayRepeat(p *engine.Pact, claim engine.Upload) bool {
 		}
 	}
 	return false
-}
-
-func (v *Vault) countFault(err error) error {
-	if refusal.CodeOf(err) == "" {
-		v.Faults.Inc()
-	}
-	return err
 }
 
 // meter counts bytes as they arrive, not as they are announced, so that a stalled upload holds only what it sent.

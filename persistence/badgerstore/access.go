@@ -20,6 +20,7 @@ const (
 var (
 	pendingQueue = key{tableAccessQueue, 'p'}
 	noticeQueue  = key{tableAccessQueue, 'n'}
+	codeQueue    = key{tableAccessQueue, 'c'}
 )
 
 func accessKey(party wire.PartyID) key { return table(tableAccess).name(string(party)) }
@@ -34,6 +35,9 @@ func accessQueueKeys(m access.Member) (keys []key) {
 	}
 	if m.NoticeAt != 0 {
 		keys = append(keys, noticeQueue.number(uint64(m.NoticeAt)).name(string(m.Party)))
+	}
+	if m.Code.ExpiresAt != 0 {
+		keys = append(keys, codeQueue.number(uint64(m.Code.ExpiresAt)).name(string(m.Party)))
 	}
 	return keys
 }

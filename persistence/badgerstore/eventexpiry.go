@@ -59,9 +59,10 @@ func (b *batch) dropEvent(h *eventHead, row *badger.Item) error {
 	}
 	expiry := row.KeyCopy(nil)
 	at := stream.Position(numberIn(expiry[len(expiry)-8:]))
-	for _, k := range []key{expiry, eventIDKey(claim.ID), eventKey(tableEventLabels, at), eventKey(tableEvent, at)} {
+	for _, k := range []key{expiry, eventIDKey(claim.ID), eventKey(tableEventLabels, at)} {
 		b.delete(k)
 	}
+	b.deleteLarge(eventKey(tableEvent, at))
 	h.Count, h.Cost = h.Count-1, h.Cost-claim.Cost
 	return nil
 }

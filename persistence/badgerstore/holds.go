@@ -13,7 +13,7 @@ import (
 
 const (
 	tableHold    = 'B' // hash, pact id → the blob's size
-	tableRelease = 'C' // closedAt, pact id → serial; only for a pact that holds blobs
+	tableRelease = 'C' // closedAt, pact id; only for a pact that may hold blobs
 	tableLoose   = 'D' // due, hash
 )
 
@@ -41,7 +41,7 @@ func (b *batch) letGo(id wire.PactID, blob persistence.LooseBlob) {
 }
 
 // holdBlobs holds a change's uploads, and queues their release when the pact ends.
-func (b *batch) holdBlobs(serial persistence.Serial, before, after *engine.Pact) {
+func (b *batch) holdBlobs(before, after *engine.Pact) {
 	if before == nil {
 		before = &engine.Pact{}
 	}
@@ -50,7 +50,7 @@ func (b *batch) holdBlobs(serial persistence.Serial, before, after *engine.Pact)
 	}
 	mayHold := len(after.Blobs) > 0 || after.DisputedAt != 0
 	if mayHold && after.State.Ended() && !before.State.Ended() {
-		b.set(releaseKey(after), key{}.number(uint64(serial)))
+		b.set(releaseKey(after), nil)
 	}
 }
 
@@ -107,24 +107,18 @@ func (s *Store) BlobsReleased(pact *engine.Pact) (released bool, err error) {
 }
 
 // ReleaseBlobs implements persistence.Store.
-func (s *Store) ReleaseBlobs(now wire.Millis) (found bool, err error) {
-	var due *engine.Pact
-	err = s.view(func(r reader) error {
-		return r.scan(table(tableRelease), table(tableRelease), func(suffix []byte, row *badger.Item) (bool, error) {
-			if wire.Millis(numberIn(suffix))+persistence.BlobRetention > now {
-				return false, nil
-			}
-			return false, row.Value(func(serial []byte) error {
-				snapshot, err := r.snapshot(persistence.Serial(numberIn(serial)))
-				due = snapshot.State()
-				return err
-			})
-		})
-	})
-	if err != nil || due == nil {
-		return false, err
+func (s *Store) ReleaseBlobs(now wire.Millis, limit int) error {
+	due, err := s.dueRows(table(tableRelease), now-persistence.BlobRetention, limit)
+	for _, row := range due {
+		if err != nil {
+			break
+		}
+		var ended *persistence.Snapshot
+		if ended, err = s.Load(wire.PactID(row.rest)); err == nil {
+			err = s.write(func(b *batch) error { return b.release(ended.Pact, now) })
+		}
 	}
-	return true, s.write(func(b *batch) error { return b.release(due, now) })
+	return err
 }
 
 func (b *batch) release(pact *engine.Pact, now wire.Millis) error {
@@ -159,16 +153,10 @@ func (s *Store) NoteLooseBlob(blob persistence.LooseBlob) error {
 
 // LooseBlobs implements persistence.Store.
 func (s *Store) LooseBlobs(now wire.Millis, limit int) (blobs []persistence.LooseBlob, err error) {
-	err = s.view(func(r reader) error {
-		return r.scan(table(tableLoose), table(tableLoose), func(suffix []byte, _ *badger.Item) (bool, error) {
-			blob := persistence.LooseBlob{Due: wire.Millis(numberIn(suffix)), Hash: wire.Digest(suffix[8:])}
-			if blob.Due > now {
-				return false, nil
-			}
-			blobs = append(blobs, blob)
-			return len(blobs) < limit, nil
-		})
-	})
+	due, err := s.dueRows(table(tableLoose), now, limit)
+	for _, row := range due {
+		blobs = append(blobs, persistence.LooseBlob{Due: row.at, Hash: wire.Digest(row.rest)})
+	}
 	return blobs, err
 }
 

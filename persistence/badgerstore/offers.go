@@ -2,6 +2,7 @@ package badgerstore
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"math"
 
@@ -32,7 +33,7 @@ func (s *Store) Publish(offer *offers.Signed, stored func(offers.Stock)) (stock 
 		if stock, err = b.stock(offer.ID); !errors.Is(err, offers.ErrNoOffer) {
 			return err
 		}
-		if err := s.admitNewWork(); err != nil {
+		if err := cmp.Or(s.admitNewWork(), b.checkNotDropped(offer.ExpiresAt)); err != nil {
 			return err
 		}
 		var last offers.Serial
@@ -47,6 +48,7 @@ func (s *Store) Publish(offer *offers.Signed, stored func(offers.Stock)) (stock 
 		b.set(offerKey(tableOffer, offer.ID), offer.JSON)
 		b.encode(offerKey(tableStock, offer.ID), &stock)
 		b.set(openOfferKey(offer.ID, offer.ExpiresAt), nil)
+		b.set(offerExpiryKey(offer.ID, offer.ExpiresAt), nil)
 		b.onSuccess = append(b.onSuccess, func() { stored(stock) })
 		return nil
 	})

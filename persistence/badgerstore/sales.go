@@ -1,6 +1,8 @@
 package badgerstore
 
 import (
+	"errors"
+
 	"pact/engine"
 	"pact/engine/offers"
 )
@@ -21,7 +23,8 @@ func (b *batch) checkSale(before, after *engine.Pact) (*sale, error) {
 	}
 	id := after.SourceOffer.ID
 	stock, err := b.stock(id)
-	if err != nil {
+	// A pact may outlive its offer, and then returns its unit to no one.
+	if err != nil && (before == nil || !errors.Is(err, offers.ErrNoOffer)) {
 		return nil, err
 	}
 	s := &sale{stockKey: offerKey(tableStock, id), unfundedKey: offerKey(tableUnfunded, id).name(string(after.Creator)), stock: stock}

@@ -9,7 +9,6 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
-	"time"
 
 	"github.com/VictoriaMetrics/metrics"
 	"github.com/dgraph-io/badger/v4"
@@ -63,6 +62,8 @@ type head struct {
 	Rebuilding bool               `json:"rebuilding,omitzero"`
 	Referrals  int64              `json:"referrals,omitzero"`
 	Tally      *engine.Tally      `json:"tally"`
+	// DeletedBytes counts the large values deleted since the last compact.
+	DeletedBytes int64 `json:"deletedBytes,omitzero"`
 }
 
 type identity struct {
@@ -89,7 +90,8 @@ func Open(dir string, log *slog.Logger, set *metrics.Set) (*Store, error) {
 	}
 	s.head.Store(&head{stamp: db.MaxVersion(), Tally: engine.NewTally()})
 	s.background.Go(s.commitBatches)
-	s.background.Go(s.collectGarbage)
+	s.background.Go(s.dropOldVersions)
+	s.background.Go(s.collectValuesOften)
 	s.background.Go(s.shrinkWhenIdle)
 	if err := s.recall(); err != nil {
 		return nil, errors.Join(fmt.Errorf("the store in %s: %w", dir, err), s.Close())
@@ -112,8 +114,8 @@ func badgerOptions(dir string, log badgerLog) badger.Options {
 		WithBaseLevelSize(64 << 20).
 		WithCompression(options.None).
 		WithBlockCacheSize(0).
-		WithValueThreshold(4 << 10).
-		WithValueLogFileSize(256 << 20).
+		WithValueThreshold(largeValue).
+		WithValueLogFileSize(valueLogFileSize).
 		WithVerifyValueChecksum(true)
 }
 
@@ -180,32 +182,6 @@ func (s *Store) Close() error {
 		return errors.Join(err, s.folder.Close()) // Badger's logs hold every commit, as after a kill
 	}
 	return errors.Join(s.db.Close(), s.folder.Close())
-}
-
-// collectGarbage lets Badger drop the versions that no reader can see any more.
-func (s *Store) collectGarbage() {
-	versions, values := time.NewTicker(time.Second), time.NewTicker(5*time.Minute)
-	defer versions.Stop()
-	defer values.Stop()
-	for {
-		select {
-		case <-s.stopping:
-			return
-		case <-versions.C:
-			// Waiting for the lock would hold new reads up behind a slow one.
-			if s.readers.TryLock() {
-				s.db.SetDiscardTs(s.head.Load().stamp)
-				s.readers.Unlock()
-			}
-		case <-values.C:
-			if s.Health() != nil { // it writes before it frees
-				continue
-			}
-			if err := s.db.RunValueLogGC(0.5); err != nil && !errors.Is(err, badger.ErrNoRewrite) {
-				s.log.Warn("cannot collect the value log", "error", err)
-			}
-		}
-	}
 }
 
 // reader reads one commit. Badger owns the bytes that it hands out.

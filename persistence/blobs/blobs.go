@@ -9,8 +9,11 @@ import (
 	"sync"
 
 	"pact/engine/wire"
+	"pact/persistence"
 	"pact/persistence/disk"
 )
+
+const looseLife wire.Millis = 60 * 60 * 1000
 
 // shelf is where kept blobs lie.
 type shelf interface {
@@ -23,6 +26,9 @@ type shelf interface {
 
 // Store receives blobs in a local folder, and keeps them on a shelf.
 type Store struct {
+	// OnFault hears of each failure of the disk or the shelf.
+	OnFault func(error)
+
 	shelf    shelf
 	incoming string
 	pins     sync.RWMutex // backups share it; retention holds it alone
@@ -33,7 +39,7 @@ type Store struct {
 func OpenLocal(dir string) (*Store, error) { return open(dir, folder(dir)) }
 
 func open(dir string, shelf shelf) (*Store, error) {
-	s := &Store{shelf: shelf, incoming: filepath.Join(dir, "incoming"), traffic: traffic{users: map[wire.Digest]int{}}}
+	s := &Store{OnFault: func(error) {}, shelf: shelf, incoming: filepath.Join(dir, "incoming"), traffic: traffic{users: map[wire.Digest]int{}}}
 	if err := os.RemoveAll(s.incoming); err != nil {
 		return nil, err
 	}
@@ -44,7 +50,13 @@ func open(dir string, shelf shelf) (*Store, error) {
 }
 
 // Open returns a blob and its size. It fails with fs.ErrNotExist if there is none.
-func (s *Store) Open(hash wire.Digest) (io.ReadCloser, int64, error) { return s.shelf.open(hash) }
+func (s *Store) Open(hash wire.Digest) (io.ReadCloser, int64, error) {
+	body, size, err := s.shelf.open(hash)
+	if err != nil {
+		return nil, 0, s.fault(err)
+	}
+	return download{body, s}, size, nil
+}
 
 // Staged is a blob that has been received, and that no one can read until it is kept.
 type Staged struct {
@@ -58,10 +70,10 @@ type Staged struct {
 func (s *Store) Stage(body io.Reader) (*Staged, error) {
 	file, err := os.CreateTemp(s.incoming, "")
 	if err != nil {
-		return nil, err
+		return nil, s.fault(err)
 	}
 	staged, hash := &Staged{store: s, file: file}, sha256.New()
-	if staged.Size, err = io.CopyBuffer(io.MultiWriter(hash, file), body, make([]byte, 128<<10)); err != nil {
+	if staged.Size, err = io.CopyBuffer(io.MultiWriter(hash, stagingFile{file, s}), body, make([]byte, 128<<10)); err != nil {
 		staged.Discard()
 		return nil, err
 	}
@@ -74,7 +86,15 @@ func (s *Staged) Keep() error {
 	if s.keeping = s.keeping || s.store.traffic.startKeeping(s.Hash); !s.keeping {
 		return ErrLeaving
 	}
-	return s.store.shelf.put(s.Stored, s.file)
+	return s.store.fault(s.store.shelf.put(s.Stored, s.file))
+}
+
+// KeepForPact is Keep for a blob that a pact is about to hold. If none does, retention deletes it an hour later.
+func (s *Staged) KeepForPact(holds persistence.Holds, now wire.Millis) error {
+	if err := holds.NoteLooseBlob(persistence.LooseBlob{Due: now + looseLife, Hash: s.Hash}); err != nil {
+		return err
+	}
+	return s.Keep()
 }
 
 // Discard frees what Keep has not taken. What it cannot remove goes at the next start.

@@ -46,7 +46,7 @@ func (s *Store) Delete(hash wire.Digest, needed func() (bool, error)) error {
 	}
 	if err := s.shelf.remove(hash); err != nil {
 		time.AfterFunc(lateDeletion, end)
-		return err
+		return s.fault(err)
 	}
 	end()
 	return nil
