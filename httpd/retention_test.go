@@ -96,7 +96,7 @@ func TestBlobsGo90DaysAfterTheLastPactThatHoldsThem(t *testing.T) {
 
 	w.Advance(90 * retentionDay)
 	w.Restart()
-	w.await(func() bool { return len(w.blobFiles()) == 0 })
+	require.Eventually(t, func() bool { return len(w.blobFiles()) == 0 }, time.Minute, 20*time.Millisecond)
 	require.Zero(t, w.metric("pact_mock_blob_bytes"))
 	require.Zero(t, w.metric("pact_blob_errors_total"))
 }

@@ -13,7 +13,7 @@ import (
 
 const (
 	tableHold    = 'B' // hash, pact id → the blob's size
-	tableRelease = 'C' // closedAt, pact id; only for a pact that may hold blobs
+	tableRelease = 'C' // closedAt, pact id → serial; only for a pact that may hold blobs
 	tableLoose   = 'D' // due, hash
 )
 
@@ -41,7 +41,7 @@ func (b *batch) letGo(id wire.PactID, blob persistence.LooseBlob) {
 }
 
 // holdBlobs holds a change's uploads, and queues their release when the pact ends.
-func (b *batch) holdBlobs(before, after *engine.Pact) {
+func (b *batch) holdBlobs(serial persistence.Serial, before, after *engine.Pact) {
 	if before == nil {
 		before = &engine.Pact{}
 	}
@@ -50,7 +50,7 @@ func (b *batch) holdBlobs(before, after *engine.Pact) {
 	}
 	mayHold := len(after.Blobs) > 0 || after.DisputedAt != 0
 	if mayHold && after.State.Ended() && !before.State.Ended() {
-		b.set(releaseKey(after), nil)
+		b.set(releaseKey(after), key{}.number(uint64(serial)))
 	}
 }
 
@@ -114,7 +114,11 @@ func (s *Store) ReleaseBlobs(now wire.Millis, limit int) error {
 			break
 		}
 		var ended *persistence.Snapshot
-		if ended, err = s.Load(wire.PactID(row.rest)); err == nil {
+		err = s.view(func(r reader) (err error) {
+			ended, err = r.snapshot(persistence.Serial(numberIn(row.value)))
+			return err
+		})
+		if err == nil {
 			err = s.write(func(b *batch) error { return b.release(ended.Pact, now) })
 		}
 	}

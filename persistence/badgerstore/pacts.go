@@ -62,7 +62,7 @@ func (s *Store) Commit(change *persistence.Change) error {
 		}
 		s.requeue(b, after.ID, before.Agenda(), after.Agenda())
 		b.closeCase(before, after)
-		b.holdBlobs(before, after)
+		b.holdBlobs(serial, before, after)
 		b.recordParties(parties, b.LastChange)
 		b.bind(bindings)
 		b.claim(after.Rail, change.Claims)
