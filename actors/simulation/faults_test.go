@@ -20,6 +20,7 @@ const (
 	storeCredential
 	storeSaveCase
 	storeCase
+	storeNoteLooseBlob
 	storeHeartbeat
 	storeSaveHeartbeat
 	railAdmit
@@ -33,7 +34,7 @@ const (
 
 var kindNames = [kinds]string{
 	"store.Commit", "store.Load", "store.Due", "store.Bind", "store.Address", "store.Claim", "store.Credential", "store.SaveCase", "store.Case",
-	"store.Heartbeat", "store.SaveHeartbeat",
+	"store.NoteLooseBlob", "store.Heartbeat", "store.SaveHeartbeat",
 	"rail.Admit", "rail.Send", "rail.Look", "rail.AwaitTransfer", "rail.Pay", "judge.Rule",
 }
 

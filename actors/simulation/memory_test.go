@@ -182,5 +182,9 @@ func (m *memoryStore) Tally() *engine.Tally {
 	return m.tally.Clone()
 }
 
+// No simulated blob is ever deleted, and no rail is held.
+func (*memoryStore) NoteLooseBlob(persistence.LooseBlob) error { return nil }
+func (*memoryStore) Held(wire.Rail) error                      { return nil }
+
 func (*memoryStore) Health() error { return nil }
 func (*memoryStore) Close() error  { return nil }

@@ -76,6 +76,10 @@ func (f faultyStore) Case(id wire.PactID) (persistence.Case, error) {
 	return fetch(forever, f.server, f.on(id, storeCase), func() (persistence.Case, error) { return f.Store.Case(id) })
 }
 
+func (f faultyStore) NoteLooseBlob(blob persistence.LooseBlob) error {
+	return f.server.perform(forever, f.about(0, storeNoteLooseBlob), func() error { return f.Store.NoteLooseBlob(blob) })
+}
+
 func (f faultyStore) Heartbeat() (persistence.Heartbeat, error) {
 	op := f.about(0, storeHeartbeat)
 	op.underLock = true
