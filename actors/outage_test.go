@@ -12,8 +12,8 @@ import (
 )
 
 // activeLive returns a live pact whose performBy is one window away.
-func (s *server) activeLive(name string) *engine.Pact {
-	p := s.createLive(name)
+func (s *server) activeLive() *engine.Pact {
+	p := s.createLive("live")
 	s.NoError(s.do(p, buyer, wire.ActionFund))
 	s.NoError(s.do(p, seller, wire.ActionFund))
 	s.Equal(engine.Active, s.read(p).State)
@@ -51,7 +51,7 @@ func (s *server) requireFullWindow(p *engine.Pact, from wire.Millis) {
 func TestARestartMovesLiveDeadlinesAndForgetsTheOutageAfterwards(t *testing.T) {
 	for _, down := range []func(*server, time.Duration){(*server).stopFor, (*server).crashFor} {
 		run(t, func(s *server) {
-			live, play := s.activeLive("live"), s.create("play")
+			live, play := s.activeLive(), s.create("play")
 			down(s, 5*time.Hour)
 			s.requireFullWindow(live, now())
 			s.Equal(engine.Cancelled, s.read(play).State)
@@ -70,7 +70,7 @@ func TestShortStopsBetweenSteadySpellsMoveNothing(t *testing.T) {
 	run(t, func(s *server) {
 		s.stopFor(50 * time.Second)
 		pass(30 * time.Second)
-		p := s.activeLive("live")
+		p := s.activeLive()
 		pass(30 * time.Second)
 		s.stopFor(50 * time.Second)
 		s.Equal(engine.Cancelled, s.read(p).State)
@@ -79,7 +79,7 @@ func TestShortStopsBetweenSteadySpellsMoveNothing(t *testing.T) {
 
 func TestACrashLoopIsOneOutage(t *testing.T) {
 	run(t, func(s *server) {
-		p := s.activeLive("live")
+		p := s.activeLive()
 		for range 12 {
 			s.crashFor(40 * time.Second)
 			pass(7 * time.Second)
@@ -92,7 +92,7 @@ func TestACrashLoopIsOneOutage(t *testing.T) {
 
 func TestASecondCrashDoesNotEatTheGrace(t *testing.T) {
 	run(t, func(s *server) {
-		p := s.activeLive("live")
+		p := s.activeLive()
 		s.crashFor(time.Hour)
 		s.crashFor(55 * time.Second)
 		restart := now()
@@ -103,7 +103,7 @@ func TestASecondCrashDoesNotEatTheGrace(t *testing.T) {
 
 func TestAStoreThatRefusedWritesWasDown(t *testing.T) {
 	run(t, func(s *server) {
-		p := s.activeLive("live")
+		p := s.activeLive()
 		s.refuseWrites(true)
 		pass(3*time.Minute + 50*time.Millisecond)
 		s.refuseWrites(false)
@@ -115,7 +115,7 @@ func TestAStoreThatRefusedWritesWasDown(t *testing.T) {
 
 func TestAnOutageOutlivesARunThatNeverReachedThePact(t *testing.T) {
 	run(t, func(s *server) {
-		p := s.activeLive("live")
+		p := s.activeLive()
 		s.beforeCommit(func(*persistence.Change) error { return persistence.ErrUnavailable })
 		from := now()
 		pass(2 * time.Minute)
@@ -128,7 +128,7 @@ func TestAnOutageOutlivesARunThatNeverReachedThePact(t *testing.T) {
 
 func TestAnOutageOfOneRailMovesNoOther(t *testing.T) {
 	run(t, func(s *server) {
-		p := s.activeLive("live")
+		p := s.activeLive()
 		s.beforeCommit(func(*persistence.Change) error { return persistence.ErrUnavailable })
 		from := now()
 		pass(2 * time.Minute)
