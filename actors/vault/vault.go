@@ -62,10 +62,11 @@ func (v *Vault) Upload(id wire.PactID, claim engine.Upload, body io.Reader, admi
 		return wire.Stored{}, err
 	}
 	// The pact may have moved on while the body came in. Bytes that it would not take are not kept.
+	now := v.Clock() // read first, so that the trial meets no deadline: it knows of no outage
 	if snapshot, err = v.Pacts.Current(id); err != nil {
 		return wire.Stored{}, err
 	}
-	if trial, err := engine.Step(snapshot.Pact, claim, v.Clock()); err != nil || len(trial.Entries) == 0 {
+	if trial, err := engine.Step(snapshot.Pact, claim, now); err != nil || len(trial.Entries) == 0 {
 		return staged.Stored, err
 	}
 	if meter.budgeted = !snapshot.Pact.Rail.Live(); meter.overBudget(v.inFlight.Load()) {
