@@ -15,7 +15,7 @@ BASELINE       := loadtest/baseline
 PROMTOOL       := $(or $(shell command -v promtool),bin/prometheus/usr/bin/promtool)
 PEERS          := rails/evm/evmtest/peers
 
-.PHONY: build run test simulate test-rails peers test-sandbox test-alerts test-blobs test-crash lint bench bench-sandbox images
+.PHONY: build run test simulate test-rails peers test-sandbox test-alerts test-blobs test-crash fixture lint bench bench-sandbox images
 
 build:
 	CGO_ENABLED=0 go build $(if $(VERSION),-ldflags '-X pact/httpd.Version=$(VERSION)') -o bin/pact ./cmd/pact
@@ -55,6 +55,10 @@ test-crash:
 test-alerts: $(PROMTOOL)
 	$(PROMTOOL) check rules docs/monitoring/alerts.yml
 	$(PROMTOOL) test rules docs/monitoring/alerts_test.yml
+
+# Makes the stored data folder afresh. Once a format is released, its folder stays as it is.
+fixture:
+	go test -count=1 ./httpd/fixture -remake
 
 lint: $(LINTER)
 	go vet -tags crash,rails,s3,sandbox ./...

@@ -24,14 +24,17 @@ func (s *Settings) OpenBlobs() (store *blobs.Store, err error) {
 
 func (s *Settings) blobDir() string { return cmp.Or(s.BlobDir, filepath.Join(s.DataDir, "blobs")) }
 
+func (s *Settings) blobPlace() string {
+	return cmp.Or(s.RemoteBlobs.URL, s.BlobDir, "the data folder's blobs/")
+}
+
 // startBlobs opens the blob store, and refuses one that lacks what the last one held.
 func (s *Server) startBlobs(holds persistence.Holds) (*blobs.Store, error) {
 	store, err := s.settings.OpenBlobs()
 	if err != nil {
 		return nil, err
 	}
-	place := cmp.Or(s.settings.RemoteBlobs.URL, s.settings.BlobDir, "the data folder's blobs/")
-	if err := store.Adopt(holds, place); err != nil {
+	if err := store.Adopt(holds, s.settings.blobPlace()); err != nil {
 		return nil, err
 	}
 	faults := s.metrics.NewCounter("pact_blob_errors_total")

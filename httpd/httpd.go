@@ -90,6 +90,9 @@ func (s *Server) start() error {
 	if err != nil {
 		return err
 	}
+	if err := checkRestored(settings.DataDir); err != nil {
+		return err
+	}
 	store, err := badgerstore.Open(storeDir(settings.DataDir), settings.Log, s.metrics)
 	if err != nil {
 		return err
@@ -161,7 +164,7 @@ func (s *Server) start() error {
 	handlers.Funding.Bound = func(binding persistence.Binding) { payers[binding.Rail].Bound(binding) }
 	s.onStop(handlers.Evaluator.Start())
 	s.onStop(vault.Retention{Store: store, Blobs: blobStore, Clock: settings.Clock}.Start(system).Stop)
-	if err := s.openOffice(&admin.Office{Desk: handlers.Funding, Evaluator: handlers.Evaluator, Payers: payers, Senders: senders}); err != nil {
+	if err := s.openOffice(&admin.Office{Export: s.export(store, blobStore), Desk: handlers.Funding, Evaluator: handlers.Evaluator, Payers: payers, Senders: senders}); err != nil {
 		return err
 	}
 	s.serve(listener, handlers)

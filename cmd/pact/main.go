@@ -29,6 +29,9 @@ type commands struct {
 	Payouts   payoutsCmd   `cmd:"" group:"Operating" help:"List, explain and retry the payouts that wait." example:"pact payouts --data ./pact-data"`
 	Attempts  attemptsCmd  `cmd:"" group:"Operating" help:"List and explain the payments that are under way." example:"pact attempts --data ./pact-data"`
 	Addresses addressesCmd `cmd:"" group:"Operating" help:"List and approve the parties' changes of address." example:"pact addresses --data ./pact-data"`
+	Backup    backupCmd    `cmd:"" group:"Operating" help:"Write the database and its blobs to one archive, while the server runs or not." example:"pact backup --data ./pact-data --out pact-2027-01-04.tar.zst"`
+	Restore   restoreCmd   `cmd:"" group:"Operating" help:"Verify an archive, and make a new data folder from it." example:"pact restore --data ./pact-new --from pact-2027-01-04.tar.zst"`
+	Fsck      fsckCmd      `cmd:"" group:"Operating" help:"Check a stopped server's data against its histories." example:"pact fsck --data ./pact-data"`
 	Rebuild   rebuildCmd   `cmd:"" group:"Operating" help:"Remake track records, statements and feeds from the histories." example:"pact rebuild --data ./pact-data"`
 	Load      loadCmd      `cmd:"" group:"Operating" help:"Put a server under load." example:"pact load bench --for 5s"`
 

@@ -12,6 +12,7 @@ import (
 	"pact/actors/funding"
 	"pact/actors/payer"
 	"pact/engine/wire"
+	"pact/persistence/archive"
 	"pact/rails/evm/sender"
 )
 
@@ -21,6 +22,7 @@ type Office struct {
 	Evaluator *evaluator.Evaluator
 	Payers    map[wire.Rail]*payer.Payer
 	Senders   map[wire.Rail]*sender.Sender // of the live rails
+	Export    func(archive.Put) error
 }
 
 // Serve answers on the socket until stop. The caller must hold the store's lock, since an older socket is replaced.
@@ -40,6 +42,7 @@ func (o *Office) Serve(dataDir string) (stop func() error, err error) {
 	ExplainAttempts.serve(routes, o.explainAttempts)
 	AddressRequests.serve(routes, o.addressRequests)
 	ApproveAddress.serve(routes, o.approveAddress)
+	routes.HandleFunc("POST "+exportRoute, o.export)
 	server := &http.Server{Handler: routes, ReadTimeout: timeout, WriteTimeout: timeout}
 	go func() { _ = server.Serve(listener) }() // it returns when it is closed
 	return func() error {

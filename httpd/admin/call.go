@@ -54,12 +54,33 @@ func (c Call[Q, T]) Ask(ctx context.Context, dataDir string, question Q) (items 
 	if err != nil {
 		return nil, err
 	}
-	request, err := http.NewRequestWithContext(ctx, http.MethodPost, "http://admin"+string(c), bytes.NewReader(body))
+	response, err := post(ctx, dataDir, string(c), body, timeout)
+	if err != nil {
+		return nil, err
+	}
+	defer response.Body.Close()
+	for in := jsontext.NewDecoder(response.Body); ; {
+		var next line[T]
+		switch err := json.UnmarshalDecode(in, &next); {
+		case errors.Is(err, io.EOF):
+			return items, nil
+		case err != nil:
+			return nil, fmt.Errorf("%s: %w", filepath.Join(dataDir, socketName), err)
+		case next.Item == nil:
+			return nil, errors.New(next.Error)
+		}
+		items = append(items, *next.Item)
+	}
+}
+
+// post sends body to the server that runs on dataDir. A limit of 0 is none.
+func post(ctx context.Context, dataDir, route string, body []byte, limit time.Duration) (*http.Response, error) {
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, "http://admin"+route, bytes.NewReader(body))
 	if err != nil {
 		return nil, err
 	}
 	path := filepath.Join(dataDir, socketName)
-	client := http.Client{Timeout: timeout, Transport: &http.Transport{
+	client := http.Client{Timeout: limit, Transport: &http.Transport{
 		DisableKeepAlives: true,
 		DialContext:       func(ctx context.Context, _, _ string) (net.Conn, error) { return dial(ctx, path) },
 	}}
@@ -69,22 +90,11 @@ func (c Call[Q, T]) Ask(ctx context.Context, dataDir string, question Q) (items 
 	} else if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, errors.Unwrap(err))
 	}
-	defer response.Body.Close()
 	if response.StatusCode != http.StatusOK {
+		_ = response.Body.Close()
 		return nil, errors.New("the running server does not know this command; use the same version of pact for both")
 	}
-	for in := jsontext.NewDecoder(response.Body); ; {
-		var next line[T]
-		switch err := json.UnmarshalDecode(in, &next); {
-		case errors.Is(err, io.EOF):
-			return items, nil
-		case err != nil:
-			return nil, fmt.Errorf("%s: %w", path, err)
-		case next.Item == nil:
-			return nil, errors.New(next.Error)
-		}
-		items = append(items, *next.Item)
-	}
+	return response, nil
 }
 
 // AskOne is Ask for a question that has one answer.

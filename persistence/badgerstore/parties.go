@@ -95,8 +95,17 @@ func sortByParty(before, after *engine.Pact, postings []ledger.Posting, notices 
 	return changes
 }
 
-// recordParties has no conditions of its own: the pact's books were checked, and a party's are sums of those.
-func (b *batch) recordParties(changes partyChanges, change uint64) {
+// partyRows is where the parties' rows are kept: in a batch, or in the memory of a check.
+type partyRows interface {
+	get(key key, use func(value []byte) error) (found bool, err error)
+	set(key key, value []byte)
+	fail(err error)
+}
+
+func (b *batch) recordParties(changes partyChanges, change uint64) { changes.record(b, change) }
+
+// record has no conditions of its own: the pact's books were checked, and a party's are sums of those.
+func (changes partyChanges) record(b partyRows, change uint64) {
 	pact := changes.pact
 	for _, c := range changes.parties {
 		b.set(c.journal.number(change), c.row)
@@ -114,7 +123,7 @@ func (b *batch) recordParties(changes partyChanges, change uint64) {
 		if c.accountable {
 			s.Add(pact, c.party)
 			if s.Counterparties < engine.MaxCounterparties && len(changes.signers) > 1 {
-				s.Counterparties = b.meet(c, pact.Rail, changes.signers)
+				s.Counterparties = c.meet(b, pact.Rail, changes.signers)
 			}
 		}
 		b.set(key, s.encode())
@@ -123,7 +132,7 @@ func (b *batch) recordParties(changes partyChanges, change uint64) {
 
 // meet adds signers to the set of a party's counterparties, and returns its size. The set is
 // one row of fingerprints: a row for each pair would be 90,000 of them for one full pact.
-func (b *batch) meet(c *partyChange, rail wire.Rail, signers []uint64) uint64 {
+func (c *partyChange) meet(b partyRows, rail wire.Rail, signers []uint64) uint64 {
 	var met []uint64
 	key := c.key(tableMet, rail)
 	_, err := b.get(key, func(row []byte) error {

@@ -1,6 +1,7 @@
 package badgerstore
 
 import (
+	"errors"
 	"fmt"
 
 	"github.com/go-json-experiment/json"
@@ -48,37 +49,58 @@ func (s *Store) markRebuilding(rebuilding bool) error {
 }
 
 func (s *Store) rebuildFrom(serial persistence.Serial) error {
-	type commit struct {
-		number  uint64
-		entries []jsontext.Value
-	}
-	var commits []commit
+	var commits []retraced
 	err := s.view(func(r reader) error {
 		snapshot, err := r.snapshot(serial)
-		if err != nil {
-			return err
+		if err == nil {
+			commits, err = r.retrace(snapshot)
 		}
-		return r.eachHistoryRow(snapshot, func(_, change uint64, entries []byte) (bool, error) {
-			commits = append(commits, commit{number: change})
-			return true, json.Unmarshal(fmt.Appendf(nil, "[%s]", entries), &commits[len(commits)-1].entries)
-		})
+		return err
 	})
-	var pact *engine.Pact
 	for _, c := range commits {
 		if err != nil {
 			break
 		}
-		var step engine.Transition
-		if step, err = engine.Retrace(pact, c.entries); err == nil {
-			changes := sortByParty(pact, step.Pact, step.Postings, step.Notices)
-			pact, err = step.Pact, s.write(func(b *batch) error {
-				b.recordParties(changes, c.number)
-				return nil
-			})
-		}
+		err = s.write(func(b *batch) error {
+			b.recordParties(c.parties, c.number)
+			return nil
+		})
 	}
 	if err != nil {
 		return fmt.Errorf("pact number %d: %w", serial, err)
 	}
 	return nil
+}
+
+// retraced is one row of a history, and what the rules make of it.
+type retraced struct {
+	engine.Transition
+	number  uint64 // of the change
+	parties partyChanges
+}
+
+// retrace replays a stored history, with its signatures. It takes only the serial and the terms from the snapshot.
+func (r reader) retrace(of *persistence.Snapshot) (commits []retraced, _ error) {
+	var pact *engine.Pact
+	var version uint64
+	err := r.eachHistoryRow(of, func(firstSeq, change uint64, row []byte) (bool, error) {
+		if firstSeq != version {
+			return false, fmt.Errorf("entry %d is followed by the row of entry %d", int64(version)-1, firstSeq)
+		}
+		var entries []jsontext.Value
+		if err := json.Unmarshal(fmt.Appendf(nil, "[%s]", row), &entries); err != nil || len(entries) == 0 {
+			return false, fmt.Errorf("the row of entry %d is no list of entries", firstSeq)
+		}
+		step, err := engine.Retrace(pact, entries)
+		if err != nil {
+			return false, err
+		}
+		commits = append(commits, retraced{step, change, sortByParty(pact, step.Pact, step.Postings, step.Notices)})
+		pact, version = step.Pact, step.Pact.Version
+		return true, nil
+	})
+	if err == nil && pact == nil {
+		err = errors.New("it has no entries")
+	}
+	return commits, err
 }

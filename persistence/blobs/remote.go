@@ -132,7 +132,7 @@ type checkedBody struct {
 func (c *checkedBody) matches() bool { return bytes.Equal(c.sum.Sum(nil), c.want[:]) }
 
 func (c *checkedBody) damage() error {
-	return fmt.Errorf("the blob store holds other bytes under the name %s", c.want)
+	return fmt.Errorf("the blob %s %w: the blob store holds other bytes under its name", c.want, ErrDamaged)
 }
 
 func (c *checkedBody) Read(p []byte) (n int, err error) {

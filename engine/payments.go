@@ -1,0 +1,23 @@
+package engine
+
+import (
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"pact/engine/wire"
+)
+
+// DecidedPayers returns the party of each entry that confirms, fails or returns a payment. The entries must have passed Retrace.
+func DecidedPayers(entries []jsontext.Value) (payers []wire.PartyID) {
+	for _, raw := range entries {
+		var entry struct {
+			Input fact `json:"input"`
+		}
+		_ = json.Unmarshal(raw, &entry) // a call is no fact
+		switch entry.Input.Fact {
+		case factPaymentConfirmed, factPaymentFailed, factTransferReturned:
+			payers = append(payers, entry.Input.Party)
+		}
+	}
+	return payers
+}
