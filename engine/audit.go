@@ -118,6 +118,10 @@ func inputOf(p *Pact, entry Entry, verify wire.Verifier) (Input, error) {
 		return PayerShort{Party: kind.Party, Attempt: kind.Attempt}, nil
 	case kind.Fact == factTransferReturned:
 		return returnedTransfer{party: kind.Party, Arrival: Arrival{kind.Sender, kind.Amount, kind.Reference}}, nil
+	case kind.Fact == factRecovered && kind.Recovery != nil:
+		return *kind.Recovery, nil
+	case kind.Fact == factWithdrawalRecovered && kind.Withdrawal != nil:
+		return *kind.Withdrawal, nil
 	case kind.Fact == factPayouts:
 		return kind.Payouts, nil
 	case kind.Fact != "":

@@ -40,6 +40,7 @@ var endingCauses = map[Reason]string{
 	ReasonUnfunded:    "fundBy passed before it was funded",
 	ReasonUndelivered: "performBy passed with no proposal",
 	ReasonMutual:      "every party agreed to cancel",
+	ReasonRecovered:   "the chain showed its payouts after the server was restored from a backup",
 }
 
 // needNonce accepts any nonce from oldest up to the present one.

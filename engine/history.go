@@ -32,27 +32,31 @@ type Entry struct {
 type factKind string
 
 const (
-	factDeadline         factKind = "deadline"
-	factOutage           factKind = "outage"
-	factPaymentConfirmed factKind = "paymentConfirmed"
-	factPaymentFailed    factKind = "paymentFailed"
-	factPayerShort       factKind = "payerShort"
-	factTransferReturned factKind = "transferReturned"
-	factPayouts          factKind = "payouts"
+	factDeadline            factKind = "deadline"
+	factOutage              factKind = "outage"
+	factPaymentConfirmed    factKind = "paymentConfirmed"
+	factPaymentFailed       factKind = "paymentFailed"
+	factPayerShort          factKind = "payerShort"
+	factTransferReturned    factKind = "transferReturned"
+	factRecovered           factKind = "recovered"
+	factWithdrawalRecovered factKind = "withdrawalRecovered"
+	factPayouts             factKind = "payouts"
 )
 
 // fact is an input that the server observed and no party signed.
 type fact struct {
-	Amount    money.Amount  `json:"amount,omitzero"`
-	Attempt   uint64        `json:"attempt,omitzero"`
-	Deadline  DeadlineName  `json:"deadline,omitzero"`
-	Fact      factKind      `json:"fact"`
-	MovedTo   wire.Millis   `json:"movedTo,omitzero"`
-	Outage    Outage        `json:"outage,omitzero"`
-	Party     wire.PartyID  `json:"party,omitzero"`
-	Payouts   PayoutReports `json:"payouts,omitzero"`
-	Reference string        `json:"reference,omitzero"`
-	Sender    wire.Address  `json:"sender,omitzero"`
+	Amount     money.Amount         `json:"amount,omitzero"`
+	Attempt    uint64               `json:"attempt,omitzero"`
+	Deadline   DeadlineName         `json:"deadline,omitzero"`
+	Fact       factKind             `json:"fact"`
+	MovedTo    wire.Millis          `json:"movedTo,omitzero"`
+	Outage     Outage               `json:"outage,omitzero"`
+	Party      wire.PartyID         `json:"party,omitzero"`
+	Payouts    PayoutReports        `json:"payouts,omitzero"`
+	Recovery   *Recovery            `json:"recovery,omitzero"`
+	Reference  string               `json:"reference,omitzero"`
+	Sender     wire.Address         `json:"sender,omitzero"`
+	Withdrawal *RecoveredWithdrawal `json:"withdrawal,omitzero"`
 }
 
 func (s *step) recordFact(f fact) { s.record(wire.MustCanonical(&f), nil) }

@@ -126,7 +126,7 @@ func (p *Pact) hindsight(place Party) Outlook {
 	if p.Verdict != nil {
 		award, ruling = p.Verdict.Distribution, p.Verdict.Objection
 	}
-	if p.State == Settled && (p.Verdict == nil || ruling == Rejected) {
+	if p.State == Settled && p.Proposal != nil && (p.Verdict == nil || ruling == Rejected) {
 		award = Award{Shares: p.Proposal.Distribution}
 	}
 	got := place.PaidPot
@@ -134,6 +134,14 @@ func (p *Pact) hindsight(place Party) Outlook {
 		got = p.splitPot(award.Shares)[p.position(place.Party)]
 	}
 	got += place.PaidBond - forfeit(place.PaidBond, ruling, p.Proposal != nil && p.Proposal.By == place.Party, p.objected(place.Party))
+	if p.Settlement.Reason == ReasonRecovered {
+		got = 0
+		for _, payout := range p.Payouts {
+			if payout.Party == place.Party && !payout.Withdrawal {
+				got += payout.Amount
+			}
+		}
+	}
 	return Outlook{
 		Party: place.Party, Pays: money.Units(place.PaidPot + place.PaidBond),
 		Outcomes: []Outcome{{p.State, p.Settlement.Reason, ruling, money.Units(got), money.Units(got)}},

@@ -42,6 +42,7 @@ const (
 	ReasonUnfunded    Reason = "unfunded"
 	ReasonUndelivered Reason = "undelivered"
 	ReasonMutual      Reason = "mutual"
+	ReasonRecovered   Reason = "recovered" // see Recovery
 )
 
 // AnyProposer lets every party propose; the first proposal wins.

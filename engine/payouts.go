@@ -78,11 +78,15 @@ func (s *step) owe(party wire.PartyID, amount money.Amount) {
 	if amount == 0 {
 		return
 	}
-	id := wire.Sum(append(binary.BigEndian.AppendUint64(s.ID[:], s.Version-1), party...))
-	s.Payouts = append(s.Payouts, Payout{SettlementID: wire.SettlementID(id[:]), Party: party, Amount: amount, Status: Pending})
+	s.Payouts = append(s.Payouts, Payout{SettlementID: s.settlementID(s.Version-1, party), Party: party, Amount: amount, Status: Pending})
 	if s.Memory.OwedSince == 0 {
 		s.Memory.OwedSince = s.now
 	}
+}
+
+func (p *Pact) settlementID(seq uint64, party wire.PartyID) wire.SettlementID {
+	id := wire.Sum(append(binary.BigEndian.AppendUint64(p.ID[:], seq), party...))
+	return wire.SettlementID(id[:])
 }
 
 // PayoutReport is the rail's word on one payout.
@@ -122,10 +126,14 @@ func (reports PayoutReports) apply(s *step) error {
 		return nil
 	}
 	s.recordFact(fact{Fact: factPayouts, Payouts: news})
+	s.noteOwed()
+	return nil
+}
+
+func (s *step) noteOwed() {
 	if !slices.ContainsFunc(s.Payouts, func(p Payout) bool { return p.Status == Pending }) {
 		s.Memory.OwedSince = 0
 	} else if s.Memory.OwedSince == 0 {
 		s.Memory.OwedSince = s.now
 	}
-	return nil
 }

@@ -61,6 +61,9 @@ type Disputes struct {
 // Accountable returns the parties in whose track records an ended pact counts.
 // A party must have signed something, so that no one can harm a stranger by naming it.
 func (p *Pact) Accountable() (parties []wire.PartyID) {
+	if p.Settlement.Reason == ReasonRecovered {
+		return nil // how it ended is lost
+	}
 	if p.Settlement.Reason == ReasonUnfunded {
 		// The buyer of an offer is the pact's creator.
 		if creator := p.Party(p.Creator); creator != nil && !creator.Confirmed {

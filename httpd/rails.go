@@ -11,6 +11,7 @@ import (
 
 	"github.com/ethereum/go-ethereum/crypto"
 
+	"pact/actors/reconciler"
 	"pact/engine"
 	"pact/engine/money"
 	"pact/engine/wire"
@@ -77,6 +78,9 @@ func (s *Server) startSender(store persistence.Store, name wire.Rail) (*sender.S
 		return nil, fmt.Errorf("the %s rail: %w; check %s and %s", name, err, RailSetting(name, "RPC_URL"), RailSetting(name, "NETWORK"))
 	}
 	log.Info("a live rail is on", "network", escrow.Name, "chainId", escrow.ChainID, "token", escrow.Token, "escrow", escrow.EscrowAccount())
+	if store.Held(name) != nil {
+		log.Error("the rail is held, since this data folder was restored: it takes no calls and pays nothing; run `pact reconcile`")
+	}
 	return outlet, nil
 }
 
@@ -159,6 +163,12 @@ func pactsWithAttempts(store persistence.Store, name wire.Rail) (count int, _ er
 }
 
 func (s *Server) openOffice(office *admin.Office) error {
+	office.Reconcilers = map[wire.Rail]*reconciler.Reconciler{}
+	for name, outlet := range office.Senders {
+		office.Reconcilers[name] = &reconciler.Reconciler{
+			Rail: name, Store: office.Store, Pacts: office.Pacts, Sender: outlet, Namer: office.Rails[name].Intake.(sender.PaymentNamer), Log: s.settings.Log,
+		}
+	}
 	stop, err := office.Serve(s.settings.DataDir)
 	if err == nil {
 		s.stops = append(s.stops, stop)

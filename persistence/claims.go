@@ -18,7 +18,7 @@ type Claims interface {
 // Claim ties a payment to one party of one pact, for good.
 type Claim struct {
 	Payment wire.PaymentID `json:"payment"`
-	Pact    wire.PactID    `json:"pact,omitzero"` // none if a reconciliation has only acknowledged it
+	Pact    wire.PactID    `json:"pact,omitzero"` // none if a reconciliation has spent it
 	Party   wire.PartyID   `json:"party,omitzero"`
 	// A payment that is not final yet has a Credential, and the Seq of its attempt.
 	Credential jsontext.Value `json:"-"`

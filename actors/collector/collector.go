@@ -107,6 +107,9 @@ func (c *Collector) collect(ctx context.Context, key attempt) error {
 	if !enabled {
 		return fmt.Errorf("the rail %s is switched off", snapshot.Pact.Rail)
 	}
+	if c.store.Held(snapshot.Pact.Rail) != nil {
+		return nil // the sweeps come back to it
+	}
 	credential, err := c.store.Credential(key.pact, key.seq)
 	if err != nil {
 		return err

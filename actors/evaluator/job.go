@@ -35,6 +35,9 @@ func (e *Evaluator) run(ctx context.Context, id wire.PactID) error {
 }
 
 func (e *Evaluator) decide(ctx context.Context, pact *engine.Pact, kept *persistence.Case) error {
+	if err := e.Store.Held(pact.Rail); err != nil {
+		return err
+	}
 	if e.nothingToGoBy(pact) {
 		return e.mayRule(pact)
 	}

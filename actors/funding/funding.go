@@ -67,6 +67,9 @@ func (d *Desk) Fund(ctx context.Context, request Request) (Funded, error) {
 	if !enabled {
 		return Funded{}, errRailOff
 	}
+	if err := d.Store.Held(pact.Rail); err != nil {
+		return Funded{}, err
+	}
 	v := visit{Desk: d, Request: request, rail: rail, call: pacts.Call{Input: fund}, bill: rails.Bill{
 		Pact: pact.ID, CreatedAt: pact.CreatedAt, Party: fund.Signer, Call: fund.Digest(), Body: request.Body,
 	}}

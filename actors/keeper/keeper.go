@@ -4,6 +4,7 @@ package keeper
 
 import (
 	"errors"
+	"sync"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -20,13 +21,15 @@ const (
 	maxWakes = 256 // at once; they share commits
 )
 
-// Keeper is the actor that reads the deadline queue. It keeps no state, so a
+// Keeper is the actor that reads the deadline queue. It needs no state, so a
 // restart, a failed wake or a step of the clock needs nothing but the next round.
 type Keeper struct {
 	store         persistence.Store
 	registry      *pacts.Registry
 	clock         wire.Clock
 	rounds, beats *supervise.Ticker
+	// held has the rails of the overdue pacts that a hold has stopped, which would be loaded in vain in every round.
+	held sync.Map
 }
 
 // Start starts the keeper.
@@ -53,14 +56,24 @@ func (k *Keeper) round(stopping func() bool) error {
 	var wakes errgroup.Group
 	wakes.SetLimit(maxWakes)
 	now := k.clock()
+	still := map[wire.Rail]bool{wire.X402: k.store.Held(wire.X402) != nil, wire.MPP: k.store.Held(wire.MPP) != nil}
+	if !still[wire.X402] && !still[wire.MPP] {
+		k.held.Clear()
+	}
 	for ticket, err := range persistence.EachDue(k.store, engine.QueueDeadlines, now+wire.Millis(pacts.WakeAhead.Milliseconds())) {
 		if err != nil || stopping() {
 			return errors.Join(err, wakes.Wait())
 		}
+		if rail, known := k.held.Load(ticket.Pact); known && still[rail.(wire.Rail)] {
+			continue
+		}
 		// An overdue pact is poked even if it is live: its timer does not follow a step of the clock.
 		if ticket.At < now || !k.registry.IsLive(ticket.Pact) {
 			wakes.Go(func() error {
-				_, _ = k.registry.Report(ticket.Pact, engine.Poke{}) // the pact logs its own failure, and its row stays
+				// The pact logs its own failure, and its row stays.
+				if snapshot, err := k.registry.Report(ticket.Pact, engine.Poke{}); snapshot != nil && errors.Is(err, persistence.ErrHeld) {
+					k.held.Store(ticket.Pact, snapshot.Pact.Rail)
+				}
 				return nil
 			})
 		}

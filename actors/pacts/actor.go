@@ -125,7 +125,7 @@ func (a *pactActor) advance(requests []*request) error {
 	total := engine.Transition{Pact: before.State()}
 	for _, req := range requests {
 		var step engine.Transition
-		if step, req.err = engine.Step(total.Pact, req.Input, now, outages...); isFault(req.err) {
+		if step, req.err = a.registry.step(total.Pact, req.Call, now, outages); isFault(req.err) {
 			return req.err
 		}
 		if step.Took {
@@ -155,6 +155,7 @@ func (c *request) addConditions(change *persistence.Change, after *engine.Pact) 
 	if c.Binding != nil && c.err == nil {
 		change.Bindings = append(change.Bindings, *c.Binding)
 	}
+	change.Claims = append(change.Claims, c.spends...)
 	if c.Claim != nil {
 		claim := *c.Claim
 		if claim.Credential != nil {
@@ -196,8 +197,10 @@ func (a *pactActor) publish(change *persistence.Change, now wire.Millis) {
 }
 
 func (a *pactActor) untilDeadline() (left time.Duration, exists bool) {
-	deadline := a.published.Load().State().Agenda()[engine.QueueDeadlines]
-	return (deadline - a.registry.clock()).Duration(), deadline != 0
+	pact := a.published.Load().State()
+	deadline := pact.Agenda()[engine.QueueDeadlines]
+	left = (deadline - a.registry.clock()).Duration()
+	return left, deadline != 0 && (left > 0 || a.registry.held(pact) == nil)
 }
 
 // rest stops the actor if it has nothing to wait for, and otherwise sets its timer.

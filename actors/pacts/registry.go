@@ -91,6 +91,9 @@ type Call struct {
 	Input   engine.Input
 	Binding *persistence.Binding
 	Claim   *persistence.Claim
+
+	recovers bool // see Recover
+	spends   []persistence.Claim
 }
 
 // Submit hands a client's call to a pact, and returns the pact as stored after it.
@@ -207,13 +210,13 @@ func (r *Registry) Read(id wire.PactID) (*persistence.Snapshot, error) {
 	return r.store.Load(id)
 }
 
-// Current is Read after any deadline that is due.
+// Current is Read after any deadline that is due, unless the rail is held.
 func (r *Registry) Current(id wire.PactID) (*persistence.Snapshot, error) {
 	snapshot, err := r.Read(id)
 	if err != nil {
 		return nil, err
 	}
-	if name, at := snapshot.Pact.Deadline(); name != "" && at <= r.clock() {
+	if name, at := snapshot.Pact.Deadline(); name != "" && at <= r.clock() && r.held(snapshot.Pact) == nil {
 		return r.Submit(id, Call{Input: engine.Poke{}})
 	}
 	return snapshot, nil

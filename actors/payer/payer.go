@@ -128,6 +128,9 @@ func (p *Payer) sweep(queue engine.Queue, every time.Duration) *supervise.Ticker
 }
 
 func (p *Payer) pay(ctx context.Context, id wire.PactID) error {
+	if p.store.Held(p.name) != nil {
+		return nil // the sweeps come back to it
+	}
 	snapshot, err := p.registry.Read(id)
 	if err != nil {
 		return err

@@ -39,6 +39,9 @@ func (v *Vault) Upload(id wire.PactID, claim engine.Upload, body io.Reader, admi
 	if err != nil {
 		return wire.Stored{}, err
 	}
+	if err := v.Store.Held(snapshot.Pact.Rail); err != nil {
+		return wire.Stored{}, err
+	}
 	if err := snapshot.Pact.AdmitUpload(claim.Signer, claim.IssuedAt, v.Clock()); err != nil {
 		return wire.Stored{}, err
 	}

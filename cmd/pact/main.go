@@ -32,6 +32,7 @@ type commands struct {
 	Backup    backupCmd    `cmd:"" group:"Operating" help:"Write the database and its blobs to one archive, while the server runs or not." example:"pact backup --data ./pact-data --out pact-2027-01-04.tar.zst"`
 	Restore   restoreCmd   `cmd:"" group:"Operating" help:"Verify an archive, and make a new data folder from it." example:"pact restore --data ./pact-new --from pact-2027-01-04.tar.zst"`
 	Fsck      fsckCmd      `cmd:"" group:"Operating" help:"Check a stopped server's data against its histories." example:"pact fsck --data ./pact-data"`
+	Reconcile reconcileCmd `cmd:"" group:"Operating" help:"Match a restored server's live rails to the chain, and lift their hold." example:"pact reconcile --data ./pact-data"`
 	Rebuild   rebuildCmd   `cmd:"" group:"Operating" help:"Remake track records, statements and feeds from the histories." example:"pact rebuild --data ./pact-data"`
 	Load      loadCmd      `cmd:"" group:"Operating" help:"Put a server under load." example:"pact load bench --for 5s"`
 

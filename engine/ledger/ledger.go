@@ -14,18 +14,19 @@ type Kind string
 
 // The kinds of posting.
 const (
-	Deposit Kind = "deposit" // outside → the party's escrow
-	Bond    Kind = "bond"    // outside → the party's escrow
-	Refund  Kind = "refund"  // the party's escrow → owed to it
-	Pooled  Kind = "pooled"  // the party's escrow → the pot
-	Forfeit Kind = "forfeit" // the party's escrow → the pot
-	Share   Kind = "share"   // the pot → owed to the party
-	Fee     Kind = "fee"     // the pot → owed to the treasury
-	Payout  Kind = "payout"  // owed to the party → paid out
+	Deposit  Kind = "deposit"  // outside → the party's escrow
+	Bond     Kind = "bond"     // outside → the party's escrow
+	Refund   Kind = "refund"   // the party's escrow → owed to it
+	Pooled   Kind = "pooled"   // the party's escrow → the pot
+	Forfeit  Kind = "forfeit"  // the party's escrow → the pot
+	Share    Kind = "share"    // the pot → owed to the party
+	Fee      Kind = "fee"      // the pot → owed to the treasury
+	Payout   Kind = "payout"   // owed to the party → paid out
+	Recalled Kind = "recalled" // owed to the party → the pot
 )
 
 // Kinds lists every kind. The store keeps positions in it, so new ones go last.
-var Kinds = [...]Kind{Deposit, Bond, Refund, Pooled, Forfeit, Share, Fee, Payout}
+var Kinds = [...]Kind{Deposit, Bond, Refund, Pooled, Forfeit, Share, Fee, Payout, Recalled}
 
 // Posting is one movement of money within one pact.
 type Posting struct {
@@ -66,6 +67,8 @@ func (b Book) Post(p Posting) (Book, error) {
 		b.Escrowed, covered = b.Escrowed.Minus(amount)
 	case Share, Fee:
 		b.Owed = b.Owed.Plus(amount)
+	case Recalled:
+		b.Owed, covered = b.Owed.Minus(amount)
 	case Payout:
 		b.Owed, covered = b.Owed.Minus(amount)
 		b.PaidOut = b.PaidOut.Plus(amount)

@@ -11,6 +11,7 @@ import (
 	"pact/actors/evaluator"
 	"pact/actors/funding"
 	"pact/actors/payer"
+	"pact/actors/reconciler"
 	"pact/engine/wire"
 	"pact/persistence/archive"
 	"pact/rails/evm/sender"
@@ -19,10 +20,11 @@ import (
 // Office is the server's end.
 type Office struct {
 	*funding.Desk
-	Evaluator *evaluator.Evaluator
-	Payers    map[wire.Rail]*payer.Payer
-	Senders   map[wire.Rail]*sender.Sender // of the live rails
-	Export    func(archive.Put) error
+	Evaluator   *evaluator.Evaluator
+	Payers      map[wire.Rail]*payer.Payer
+	Senders     map[wire.Rail]*sender.Sender // of the live rails
+	Export      func(archive.Put) error
+	Reconcilers map[wire.Rail]*reconciler.Reconciler // likewise
 }
 
 // Serve answers on the socket until stop. The caller must hold the store's lock, since an older socket is replaced.
@@ -43,6 +45,7 @@ func (o *Office) Serve(dataDir string) (stop func() error, err error) {
 	AddressRequests.serve(routes, o.addressRequests)
 	ApproveAddress.serve(routes, o.approveAddress)
 	routes.HandleFunc("POST "+exportRoute, o.export)
+	Reconcile.serve(routes, o.reconcile)
 	server := &http.Server{Handler: routes, ReadTimeout: timeout, WriteTimeout: timeout}
 	go func() { _ = server.Serve(listener) }() // it returns when it is closed
 	return func() error {

@@ -1,6 +1,7 @@
 package api
 
 import (
+	"errors"
 	"fmt"
 	"io"
 
@@ -9,11 +10,13 @@ import (
 	"pact/engine"
 	"pact/engine/money"
 	"pact/engine/wire"
+	"pact/persistence"
 )
 
 type railHealth struct {
 	Live          bool         `json:"live"`
 	Ready         bool         `json:"ready"`
+	Held          bool         `json:"held,omitzero"`
 	Reason        string       `json:"reason,omitzero"`
 	EscrowAccount wire.Address `json:"escrowAccount"`
 	Solvency      solvency     `json:"solvency"`
@@ -41,6 +44,7 @@ func (a *API) railHealth(name wire.Rail, tally *engine.Tally) railHealth {
 	}
 	if err := rail.Ready(); err != nil {
 		health.Ready, health.Reason = false, err.Error()
+		health.Held = errors.Is(err, persistence.ErrHeld)
 	}
 	if name.Live() {
 		health.Solvency.Reserve, health.Solvency.BudgetLeft = new(max(status.Reserve, 0)), new(max(status.BudgetLeft, 0))
@@ -68,6 +72,7 @@ func (a *API) WriteRailMetrics(w io.Writer) {
 		health := a.railHealth(name, tally)
 		flag("live", health.Live)
 		flag("ready", health.Ready)
+		flag("held", health.Held)
 		flag("solvent", health.Solvency.OK)
 		flag("treasury_ready", a.treasuryReady(name))
 		gauge("balance_units", health.Solvency.Balance.Float64())

@@ -31,6 +31,20 @@ type payment struct {
 // of them is ever admitted, and whichever of them lands can be credited to no other attempt.
 func (p payment) id() wire.PaymentID { return wire.PaymentID(fmt.Sprintf("%#x:%#x", p.Payer, p.Memo)) }
 
+// PaymentOf names a transfer into escrow as its claim does, by the log of its memo. One with no memo can pay for nothing.
+func (in *Intake) PaymentOf(receipt *evm.Receipt, transfer evm.Log) wire.PaymentID {
+	p := payment{Payer: common.BytesToAddress(transfer.Topics[1][:]), Payee: in.Account}
+	for _, log := range receipt.Logs {
+		if topics := p.topics(); log.Index == transfer.Index+1 && len(log.Topics) > len(topics) {
+			if memo := log.Topics[len(topics)]; log.Is(in.Token, common.BytesToHash(transfer.Data), append(topics, memo)...) {
+				p.Memo = withoutClient(memo)
+				return p.id()
+			}
+		}
+	}
+	return ""
+}
+
 func (p payment) admission() *rails.Admission {
 	return &rails.Admission{Payment: p.id(), Credential: wire.MustCanonical(p)}
 }

@@ -67,9 +67,22 @@ func (r *Intake) ReadProof(bill rails.Bill, header rails.Headers) (*rails.Proof,
 		return nil, rails.Reject(rails.Malformed, "do not pay again, but sign the proof afresh: %v", err)
 	}
 	// One transaction may hold the transfers of several senders.
-	proof.Payment = wire.PaymentID(fmt.Sprintf("%s/transfer/%x/%x", r.CAIP2(), shown.Transaction, sender))
+	proof.Payment = r.transferID(shown.Transaction, sender)
 	proof.Sender = evm.Spell(sender)
 	return proof, nil
+}
+
+func (r *Intake) transferID(transaction common.Hash, sender common.Address) wire.PaymentID {
+	return wire.PaymentID(fmt.Sprintf("%s/transfer/%x/%x", r.CAIP2(), transaction, sender))
+}
+
+// PaymentOf names a transfer into escrow as its claim does: by the authorization that moved it, or else as a direct transfer.
+func (r *Intake) PaymentOf(receipt *evm.Receipt, transfer evm.Log) wire.PaymentID {
+	sender, events := common.BytesToAddress(transfer.Topics[1][:]), r.tokenEvents(receipt)
+	if i := slices.IndexFunc(events, func(event evm.Log) bool { return event.Index == transfer.Index }); i > 0 && events[i-1].Topics[0] == topicUsed {
+		return r.paymentID(authorization{From: sender, Nonce: events[i-1].Topics[2]})
+	}
+	return r.transferID(transfer.Transaction, sender)
 }
 
 func (r *Intake) claim(bill rails.Bill, transaction common.Hash) TransferClaim {

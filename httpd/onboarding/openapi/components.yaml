@@ -75,7 +75,7 @@ components:
       properties: {amount: *amount, asset: {type: string, enum: [USDC]}}
     Rail: {type: string, description: One of the rails that /health lists. `mock` is play money.}
     State: {type: string, enum: [CREATED, ACTIVE, PROPOSED, DISPUTED, SETTLED, CANCELLED]}
-    Reason: {type: string, enum: [cosigned, silence, verdict, no_verdict, unfunded, undelivered, mutual]}
+    Reason: {type: string, enum: [cosigned, silence, verdict, no_verdict, unfunded, undelivered, mutual, recovered]}
     Ruling: {type: string, enum: [rejected, upheld, split], description: What became of the objections.}
 
     Refusal:
@@ -366,7 +366,16 @@ components:
       description: What the server observed, and no party signed.
       required: [fact]
       properties:
-        fact: {type: string, enum: [deadline, outage, paymentConfirmed, paymentFailed, payerShort, transferReturned, payouts]}
+        fact: {type: string, enum: [deadline, outage, paymentConfirmed, paymentFailed, payerShort, transferReturned, recovered, withdrawalRecovered, payouts]}
+        withdrawal: &recovered
+          type: object
+          required: [party, amount]
+          properties: {party: *party, amount: *amount, reference: *text, diverted: *flag}
+        recovery:
+          type: object
+          description: How the chain shows that a pact ended, after a restore from a backup.
+          required: [paid]
+          properties: {deposits: {type: array, items: *recovered}, paid: {type: array, items: *recovered}, owed: {type: array, items: *recovered}}
         movedTo: {type: integer, description: The new time of the deadline that an outage moved.}
         outage:
           type: object
@@ -418,6 +427,7 @@ components:
               live: *flag
               ready: {type: boolean, description: Whether the rail takes new money.}
               reason: {type: string, description: Why it does not.}
+              held: {type: boolean, description: 'Whether it takes no calls at all, until a restore is reconciled with the chain.'}
               escrowAccount: *text
               solvency:
                 type: object

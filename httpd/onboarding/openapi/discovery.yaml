@@ -73,7 +73,7 @@
               at: *millis
               pactId: *pactId
               rail: *rail
-              kind: {type: string, enum: [deposit, bond, refund, pooled, forfeit, share, fee, payout]}
+              kind: {type: string, enum: [deposit, bond, refund, pooled, forfeit, share, fee, payout, recalled]}
               amount: *amount
               reference: *text
         totals:

@@ -55,4 +55,6 @@ type Store interface {
 	Address(rail wire.Rail, party wire.PartyID) (wire.Address, error)
 	Tally() *engine.Tally
 	Health() error
+	Held(rail wire.Rail) error
+	StartHold(rail wire.Rail, since wire.Millis) error
 }

@@ -39,6 +39,12 @@ func (s *Sender) closeFinal(ctx context.Context, now view) error {
 	if len(closed) == 0 {
 		return nil
 	}
+	if i := slices.IndexFunc(closed, func(t *transfer) bool { return t.Outcome == displaced }); i >= 0 {
+		if err := s.holdIfPaidElsewhere(ctx, closed[i].Since, now); err != nil {
+			s.recalled = false // the outcomes are not stored
+			return err
+		}
+	}
 	s.open = slices.DeleteFunc(s.open, func(t *transfer) bool { return t.Outcome != inFlight })
 	for _, t := range closed {
 		s.book(t)
@@ -85,12 +91,16 @@ func (s *Sender) outcomeOf(t *transfer, receipt *evm.Receipt) outcome {
 		return reverted
 	case t.Kind != payout:
 		return done
-	case slices.ContainsFunc(receipt.Logs, func(l evm.Log) bool { return len(l.Topics) > 0 && l.Topics[0] == topicTransferBlocked }):
+	case wasDiverted(receipt):
 		return diverted
 	case slices.ContainsFunc(receipt.Logs, func(l evm.Log) bool { return s.proves(l, t) }):
 		return done
 	}
 	return unproven
+}
+
+func wasDiverted(receipt *evm.Receipt) bool {
+	return slices.ContainsFunc(receipt.Logs, func(l evm.Log) bool { return len(l.Topics) > 0 && l.Topics[0] == topicTransferBlocked })
 }
 
 func (s *Sender) proves(log evm.Log, t *transfer) bool {

@@ -88,6 +88,8 @@ type transfer struct {
 
 	Outcome outcome     `json:"outcome,omitzero"`
 	Mined   common.Hash `json:"mined,omitzero"`
+	// Adopted marks one that a lost copy of the server made. Its nonce and bytes are not known.
+	Adopted bool `json:"adopted,omitzero"`
 
 	sentAt wire.Millis
 	sends  int
@@ -148,7 +150,7 @@ func (s *Sender) save(changed []*transfer) (err error) {
 		brief := *t
 		brief.Data, brief.Raw = nil, nil
 		closed[t.Name] = encode(brief)
-		if !t.Outcome.void() {
+		if !t.Outcome.void() && !t.Adopted {
 			closed[nonceName(t.Nonce)] = encode(t) // to be sent again, should a deep reorg undo it
 		}
 	}

@@ -40,7 +40,10 @@ type Sender struct {
 	stop    context.CancelFunc
 	running sync.WaitGroup
 
-	// Only the rounds touch these.
+	startedAt wire.Millis
+
+	// The turn is with a round, or with a step of a reconciliation.
+	turn       sync.Mutex
 	account    account
 	open       []*transfer // in the order of their nonces
 	recalled   bool        // account and open are as the journal has them
@@ -75,7 +78,7 @@ func Start(ctx context.Context, config Config) (*Sender, error) {
 func newSender(config Config) (*Sender, error) {
 	s := &Sender{
 		Config: config, escrow: evm.Escrow{Network: config.Chain.Network, Account: crypto.PubkeyToAddress(config.Key.PublicKey)},
-		work: make(chan struct{}, 1), wake: func(wire.PactID) {},
+		startedAt: config.Clock(), work: make(chan struct{}, 1), wake: func(wire.PactID) {},
 		waiting: map[string]*job{}, verdicts: map[wire.SettlementID]engine.PayoutReport{},
 	}
 	if s.dialect = (baseDialect{s}); config.Chain.Rail == wire.MPP {
@@ -92,12 +95,14 @@ func (s *Sender) Stop() {
 
 func (s *Sender) run(ctx context.Context) {
 	for {
+		s.turn.Lock()
 		s.mutex.Lock()
 		pause := s.Chain.Poll
 		if len(s.open) == 0 && len(s.queue) == 0 && s.failure == nil && s.shortSince == 0 {
 			pause *= idlePolls
 		}
 		s.mutex.Unlock()
+		s.turn.Unlock()
 		select {
 		case <-ctx.Done():
 			return
@@ -109,6 +114,8 @@ func (s *Sender) run(ctx context.Context) {
 }
 
 func (s *Sender) round(ctx context.Context) (err error) {
+	s.turn.Lock()
+	defer s.turn.Unlock()
 	defer func() {
 		if cause := recover(); cause != nil {
 			s.Log.Error("panic in a round of payouts", "rail", s.Chain.Rail, "cause", cause, "stack", string(debug.Stack()))
@@ -121,15 +128,13 @@ func (s *Sender) round(ctx context.Context) (err error) {
 		}
 		s.failure = err
 	}()
-	if err := s.recall(); err != nil {
-		return err
-	}
-	now, err := s.look(ctx)
+	now, err := s.observe(ctx)
 	if err != nil {
 		return err
 	}
-	if err := s.closeFinal(ctx, now); err != nil {
-		return err
+	if held := s.Store.Held(s.Chain.Rail); held != nil {
+		s.dropJobs(held)
+		return s.measure(ctx, now)
 	}
 	if err := s.unstick(now); err != nil {
 		return err
@@ -137,10 +142,27 @@ func (s *Sender) round(ctx context.Context) (err error) {
 	if err := s.measure(ctx, now); err != nil {
 		return err
 	}
+	if now.minedNonce > s.account.Next {
+		return errForeign
+	}
 	if err := s.signWaiting(ctx, now); err != nil {
 		return err
 	}
 	return s.broadcast(ctx, now)
+}
+
+// observe brings the journal up to the confirmed block.
+func (s *Sender) observe(ctx context.Context) (now view, err error) {
+	if err := s.recall(); err != nil {
+		return now, err
+	}
+	if now, err = s.look(ctx); err != nil {
+		return now, err
+	}
+	if err := s.follow(ctx, now); err != nil {
+		return now, err
+	}
+	return now, s.closeFinal(ctx, now)
 }
 
 // inParallel is for requests to the node. A panic in one comes back on the round's goroutine.
@@ -185,5 +207,9 @@ func (s *Sender) Explain(settlement wire.SettlementID) (Explanation, error) {
 	if t == nil {
 		return Explanation{Detail: "nothing has been signed for it"}, err
 	}
-	return Explanation{Detail: meanings[t.Outcome], To: evm.Spell(t.To), Nonce: &t.Nonce, Transactions: t.Hashes}, nil
+	explanation := Explanation{Detail: meanings[t.Outcome], To: evm.Spell(t.To), Transactions: t.Hashes}
+	if !t.Adopted {
+		explanation.Nonce = &t.Nonce
+	}
+	return explanation, nil
 }

@@ -43,6 +43,9 @@ func (s *Sender) Status(book ledger.Book) rails.Status {
 
 // Ready implements rails.Outlet.
 func (s *Sender) Ready() error {
+	if held := s.Store.Held(s.Chain.Rail); held != nil {
+		return held
+	}
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
 	switch {
@@ -145,7 +148,7 @@ func (s *Sender) publish(status rails.Status, now view, frozen bool) {
 	case status.Reserve < max(s.Fees.MinReserve, s.cost(s.dialect.gasLimit(maxDepositGas+leastGas, s.account.Next), s.offer(now).Max, now.dataFee)):
 		unfit = errLowReserve
 	}
-	if unfit != nil && !errors.Is(unfit, s.unfit) {
+	if unfit != nil && !errors.Is(unfit, s.unfit) && s.Store.Held(s.Chain.Rail) == nil { // a held rail's books are behind
 		s.Log.Error("the rail takes no new money", "rail", s.Chain.Rail, "cause", unfit, "balance", status.Balance, "liabilities", status.Liabilities, "reserve", status.Reserve)
 	}
 	s.status, s.unfit = status, unfit

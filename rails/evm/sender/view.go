@@ -61,7 +61,6 @@ func (s *Sender) look(ctx context.Context) (v view, err error) {
 		return v, err
 	}
 	v.baseFee, v.tip = small(v.head.BaseFee), min(uint64(tip), s.Fees.MaxRate)
-	s.account.Block, s.account.Next = v.confirmed.Number, max(s.account.Next, v.finalNonce)
 	return v, nil
 }
 
