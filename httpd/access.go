@@ -30,11 +30,15 @@ func (s *Server) startAccess(system *supervise.System, handlers *api.API) error 
 		CodeSecret: wire.Sum([]byte("access codes " + settings.EvaluatorKey.Seed())),
 	})
 	s.onStop(handlers.Access.Stop)
-	handlers.Limits = limits.New(limits.Config{
-		On: settings.RateLimit == "on", AddressRate: settings.AddressRate, SignerRate: settings.SignerRate,
-		MaxBlobBytes: settings.MaxBlobBytes, TrustedProxies: settings.TrustedProxies, Clock: settings.Clock,
-	})
+	handlers.Limits = limits.New(settings.limits())
 	return nil
+}
+
+func (s *Settings) limits() limits.Config {
+	return limits.Config{
+		On: s.RateLimit == "on", AddressRate: s.AddressRate, SignerRate: s.SignerRate,
+		MaxBlobBytes: s.MaxBlobBytes, TrustedProxies: s.TrustedProxies, Clock: s.Clock,
+	}
 }
 
 // mailSender returns nil if there are no mail settings.

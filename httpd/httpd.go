@@ -228,7 +228,7 @@ func (s *Server) listen() (net.Listener, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%w; choose another address with --listen HOST:PORT", err)
 	}
-	listener := api.Listener(tcp.(*net.TCPListener))
+	listener := api.Listener(tcp.(*net.TCPListener), s.settings.limits(), s.settings.Log)
 	if secure != nil {
 		s.URL = "https://" + listener.Addr().String()
 		return tls.NewListener(listener, secure), nil

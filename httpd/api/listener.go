@@ -2,7 +2,9 @@ package api
 
 import (
 	"crypto/tls"
+	"errors"
 	"io"
+	"log/slog"
 	"net"
 	"sync"
 	"sync/atomic"
@@ -11,6 +13,7 @@ import (
 	"github.com/valyala/fasthttp"
 
 	"pact/engine/refusal"
+	"pact/httpd/limits"
 )
 
 const (
@@ -20,51 +23,89 @@ const (
 	// A connection past the limit lives only to be told so. Past maxSurplus of those, the next waits to be accepted.
 	maxSurplus  = 1024
 	surplusLife = 2 * time.Second
+	// The server keeps an eighth of its open files for itself, and at least minOwnFiles.
+	minOwnFiles = 128
 )
 
-var errNoConnections = refusal.New(refusal.Overloaded, "the server is at its limit of %d connections", maxConnections)
+var errNoConnections = refusal.New(refusal.Overloaded, "the server is at its limit of connections, in all or from this address")
 
 // listener counts its connections, and lets them close politely.
 type listener struct {
 	*net.TCPListener
-	regular, surplus chan struct{}
+	seats   *limits.Seats
+	surplus chan struct{}
 }
 
-// Listener readies a TCP listener for Server.
-func Listener(tcp *net.TCPListener) net.Listener {
-	return listener{tcp, make(chan struct{}, maxConnections), make(chan struct{}, maxSurplus)}
+// Listener readies a TCP listener for Server. Its clients never get the files that the store and the rails need.
+func Listener(tcp *net.TCPListener, config limits.Config, log *slog.Logger) net.Listener {
+	files := fileLimit()
+	surplus := min(maxSurplus, files/16+1)
+	seats := min(maxConnections, max(files-max(files/8, minOwnFiles)-surplus, 2))
+	if seats < maxConnections {
+		log.Warn("the limit on open files leaves room for fewer connections; raise it with ulimit -n or LimitNOFILE", "files", files, "connections", seats)
+	}
+	return listener{tcp, limits.NewSeats(config, seats), make(chan struct{}, surplus)}
 }
 
 func (l listener) Accept() (net.Conn, error) {
 	tcp, err := l.AcceptTCP()
-	if err != nil {
+	if err != nil && !errors.Is(err, net.ErrClosed) {
+		return nil, passingError{err}
+	} else if err != nil {
 		return nil, err
 	}
-	conn := &connection{TCPConn: tcp}
-	seats := l.regular
-	select {
-	case seats <- struct{}{}:
-	default:
-		seats, conn.surplus = l.surplus, true
-		seats <- struct{}{}
+	conn := &connection{TCPConn: tcp, seats: l.seats}
+	conn.guest.CutOff = conn.abort
+	conn.guest.Wait()
+	conn.leave = func() { l.seats.Leave(&conn.guest) }
+	if !conn.takeSeats(1) {
+		l.surplus <- struct{}{}
+		conn.surplus, conn.leave = true, sync.OnceFunc(func() { <-l.surplus })
 		time.AfterFunc(surplusLife, conn.abort)
 	}
-	conn.leave = sync.OnceFunc(func() { <-seats })
 	return conn, nil
 }
 
+// passingError is a lack of files or memory. fasthttp tries again after a timeout, and stops for good at any other error.
+type passingError struct{ error }
+
+func (passingError) Timeout() bool   { return true }
+func (passingError) Temporary() bool { return true }
+
 type connection struct {
 	*net.TCPConn
+	seats   *limits.Seats
+	guest   limits.Guest
 	surplus bool
 	leave   func()
 	unread  atomic.Bool
 }
+
+func (c *connection) takeSeats(count int) bool {
+	return c.seats.Take(&c.guest, c.RemoteAddr().(*net.TCPAddr).AddrPort().Addr(), count)
+}
+
+func (c *connection) Read(p []byte) (int, error) {
+	c.guest.Wait()
+	defer c.guest.Resume()
+	return c.TCPConn.Read(p)
+}
+
+func (c *connection) Write(p []byte) (int, error) {
+	c.guest.Wait()
+	defer c.guest.Resume()
+	return c.TCPConn.Write(p)
+}
+
+// ReadFrom goes through Write, so that a download which moves can be told from one that has stalled.
+func (c *connection) ReadFrom(r io.Reader) (int64, error) { return io.Copy(struct{ io.Writer }{c}, r) }
 
 // Close first reads on for a moment if the client may still be sending, which
 // would otherwise get a reset in place of its refusal.
 func (c *connection) Close() error {
 	defer c.leave()
 	if c.unread.Swap(false) && c.CloseWrite() == nil && c.SetReadDeadline(time.Now().Add(lingerFor)) == nil {
+		c.guest.Wait()
 		_, _ = io.Copy(io.Discard, c.TCPConn)
 	}
 	return c.TCPConn.Close()
@@ -94,6 +135,16 @@ func seated(handle handler, alwaysOpen bool) handler {
 			if ctx.SetConnectionClose(); !alwaysOpen {
 				return errNoConnections
 			}
+		}
+		return handle(ctx)
+	}
+}
+
+// withFile marks a handler that keeps a file open at its client's pace. The file takes a second seat, for the connection's life.
+func withFile(handle handler) handler {
+	return func(ctx *fasthttp.RequestCtx) error {
+		if !connectionOf(ctx).takeSeats(2) {
+			return errNoConnections
 		}
 		return handle(ctx)
 	}

@@ -34,7 +34,7 @@ const hugeAnswerBytes = 64 << 20 // more than a socket buffers
 func newStage(t *testing.T, connections int) *stage {
 	s := &stage{
 		API: &API{Limits: &limits.Limits{}, Log: slog.New(slog.DiscardHandler), Metrics: metrics.NewSet()},
-		t:   t, entered: make(chan struct{}, 16), finish: make(chan struct{}),
+		t:   t, entered: make(chan struct{}, 64), finish: make(chan struct{}),
 	}
 	s.now.Store(1_000_000)
 	s.Clock = func() wire.Millis { return wire.Millis(s.now.Load()) }
@@ -61,7 +61,9 @@ func newStage(t *testing.T, connections int) *stage {
 	tcp, err := net.ListenTCP("tcp", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)})
 	require.NoError(t, err)
 	s.address = tcp.Addr().String()
-	go func() { _ = server.Serve(listener{tcp, make(chan struct{}, connections), make(chan struct{}, 1)}) }()
+	go func() {
+		_ = server.Serve(listener{tcp, limits.NewSeats(limits.Config{}, connections), make(chan struct{}, 1)})
+	}()
 	t.Cleanup(func() { _ = tcp.Close() })
 	return s
 }
@@ -169,7 +171,34 @@ func TestAnAnswerThatNobodyTakesGivesWay(t *testing.T) {
 
 func TestAConnectionPastTheLimitGetsARefusalButStillSeesHealth(t *testing.T) {
 	s := newStage(t, 1)
-	s.expect(s.send("GET /health", 0, 0), http.StatusOK)
+	defer close(s.finish)
+	s.hold("POST /old", 10)
 	s.shed(s.send("POST /old", 10, 10))
 	s.expect(s.send("GET /health", 0, 0), http.StatusOK)
+}
+
+func TestAConnectionThatWaitsForItsClientGivesUpItsSeat(t *testing.T) {
+	for name, stall := range map[string]func(*stage) *bufio.Reader{
+		"idle": func(s *stage) *bufio.Reader {
+			conn := s.send("GET /health", 0, 0)
+			s.expect(conn, http.StatusOK)
+			return conn
+		},
+		"in a small body": func(s *stage) *bufio.Reader { return s.send("POST /new", 10, 5) },
+		"in a large body": func(s *stage) *bufio.Reader { return s.send("POST /new", 20_000, prefetchedBytes) },
+		"in an answer":    func(s *stage) *bufio.Reader { return s.send("POST /huge", 0, 0) },
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := newStage(t, 1)
+			close(s.finish)
+			stalled := stall(s)
+			// Until the server has got as far as the stall, the seat is rightly in use.
+			require.Eventually(t, func() bool {
+				response, err := http.ReadResponse(s.send("POST /old", 10, 10), nil)
+				return err == nil && response.Body.Close() == nil && response.StatusCode == http.StatusOK
+			}, ioTimeout/2, 10*time.Millisecond)
+			received, _ := io.Copy(io.Discard, stalled)
+			require.Less(t, received, int64(hugeAnswerBytes))
+		})
+	}
 }

@@ -30,12 +30,12 @@ func (n *Network) UnmarshalText(text []byte) error {
 
 // AddressOf finds the client behind a peer. Each proxy adds its own peer to the end of
 // X-Forwarded-For, so that is read backwards, and only while a trusted proxy is speaking.
-func (l *Limits) AddressOf(peer netip.Addr, forwardedFor [][]byte) Address {
+func (c *Config) AddressOf(peer netip.Addr, forwardedFor [][]byte) Address {
 	client := peer.Unmap().WithZone("")
-	if l.trusts(client) {
+	if c.trusts(client) {
 		for _, hop := range slices.Backward(strings.Split(string(bytes.Join(forwardedFor, []byte(","))), ",")) {
 			named := parseHop(strings.TrimSpace(hop))
-			if !named.IsValid() || !l.trusts(client) {
+			if !named.IsValid() || !c.trusts(client) {
 				break
 			}
 			client = named.Unmap().WithZone("")
@@ -53,6 +53,6 @@ func parseHop(hop string) netip.Addr {
 	return address
 }
 
-func (l *Limits) trusts(address netip.Addr) bool {
-	return slices.ContainsFunc(l.TrustedProxies, func(n Network) bool { return netip.Prefix(n).Contains(address) })
+func (c *Config) trusts(address netip.Addr) bool {
+	return slices.ContainsFunc(c.TrustedProxies, func(n Network) bool { return netip.Prefix(n).Contains(address) })
 }
