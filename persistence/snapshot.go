@@ -2,6 +2,7 @@ package persistence
 
 import (
 	"bytes"
+	"slices"
 	"sync"
 
 	"github.com/go-json-experiment/json"
@@ -20,6 +21,10 @@ type Snapshot struct {
 
 	encodeOnce     sync.Once
 	progress, next []byte
+
+	// The objections may come to megabytes, and never change. So each is encoded once, for all later versions.
+	objectionsOnce sync.Once
+	objections     [][]byte // all but the first begin with a comma
 }
 
 // lenient makes encoding unable to fail, and skips checks that JSON of our own making does not need.
@@ -28,7 +33,7 @@ var lenient = json.JoinOptions(jsontext.AllowDuplicateNames(true), jsontext.Allo
 // NewSnapshot wraps a pact. before is an earlier version of it, or nil.
 func NewSnapshot(before *Snapshot, p *engine.Pact) (*Snapshot, error) {
 	if before != nil {
-		return &Snapshot{Pact: p, Charter: before.Charter}, nil
+		return &Snapshot{Pact: p, Charter: before.Charter, objections: slices.Clip(before.encodedObjections())}, nil
 	}
 	charter, err := json.Marshal(p.Charter, lenient)
 	return &Snapshot{Pact: p, Charter: charter}, err
@@ -44,39 +49,70 @@ func (s *Snapshot) State() *engine.Pact {
 
 var recordStart, comma, nextMember, recordEnd = []byte(`{"pact":`), []byte(","), []byte(`,"next":`), []byte("}")
 
-// RecordParts returns the JSON of an engine.Record, in pieces that all its readers share. It may write to scratch.
-func (s *Snapshot) RecordParts(scratch []byte) [7][]byte {
+var objectionsStart = []byte(`"objections":[`)
+
+func (s *Snapshot) encodedObjections() [][]byte {
+	s.objectionsOnce.Do(func() {
+		var scratch []byte
+		for i := len(s.objections); i < len(s.Pact.Objections); i++ {
+			scratch = appendJSON(append(scratch[:0], comma[:min(i, 1)]...), &s.Pact.Objections[i])
+			s.objections = append(s.objections, bytes.Clone(scratch))
+		}
+	})
+	return s.objections
+}
+
+// RecordParts appends the JSON of an engine.Record to parts, in pieces that all its readers share. It may write to scratch.
+func (s *Snapshot) RecordParts(parts [][]byte, scratch []byte) [][]byte {
 	s.encodeOnce.Do(func() {
 		// The copy which stays is no larger than it must be.
 		progress := appendProgress(scratch[:0], s.Pact)
 		both := bytes.Clone(appendJSON(progress, s.Pact.Next()))
 		s.progress, s.next = both[:len(progress)], both[len(progress):]
 	})
-	return [...][]byte{recordStart, s.progress[:len(s.progress)-1], comma, s.Charter[1:], nextMember, s.next, recordEnd}
+	return append(s.pactParts(append(parts, recordStart), s.progress), nextMember, s.next, recordEnd)
+}
+
+// pactParts joins the objections and the charter into the rest of the pact.
+func (s *Snapshot) pactParts(parts [][]byte, progress []byte) [][]byte {
+	if len(s.Pact.Objections) > 0 {
+		gap := bytes.Index(progress, objectionsStart) + len(objectionsStart) // inside a text, the quotes would be escaped
+		parts, progress = append(append(parts, progress[:gap]), s.encodedObjections()...), progress[gap:]
+	}
+	return append(parts, progress[:len(progress)-1], comma, s.Charter[1:])
 }
 
 // AppendRecord appends the JSON of an engine.Record.
 func (s *Snapshot) AppendRecord(b []byte) []byte {
-	for _, part := range s.RecordParts(b[len(b):]) {
+	return appendParts(b, s.RecordParts(make([][]byte, 0, 16), b[len(b):]))
+}
+
+// AppendPact appends the JSON of the pact, whose Charter need not be decoded.
+func (s *Snapshot) AppendPact(b []byte) []byte {
+	if len(s.Pact.Objections) == 0 {
+		b = appendProgress(b, s.Pact)
+		return append(append(b[:len(b)-1], ','), s.Charter[1:]...)
+	}
+	return appendParts(b, s.pactParts(nil, appendProgress(nil, s.Pact)))
+}
+
+func appendParts(b []byte, parts [][]byte) []byte {
+	size := 0
+	for _, part := range parts {
+		size += len(part)
+	}
+	b = slices.Grow(b, size+1) // a list's closing bracket should not move megabytes
+	for _, part := range parts {
 		b = append(b, part...)
 	}
 	return b
 }
 
-// AppendPact appends the JSON of a pact, given its charter already encoded.
-func AppendPact(b []byte, p *engine.Pact, charter jsontext.Value) []byte {
-	return joinCharter(appendProgress(b, p), charter)
-}
-
+// appendProgress leaves out the charter and the objections.
 func appendProgress(b []byte, p *engine.Pact) []byte {
 	progress := *p
-	progress.Charter = nil
+	progress.Charter, progress.Objections = nil, nil
 	return appendJSON(b, &progress)
-}
-
-// joinCharter adds the charter's members to the object that b ends with.
-func joinCharter(b []byte, charter jsontext.Value) []byte {
-	return append(append(b[:len(b)-1], ','), charter[1:]...)
 }
 
 func appendJSON(b []byte, value any) []byte {

@@ -96,7 +96,7 @@ func answerRecord(ctx *fasthttp.RequestCtx, snapshot *persistence.Snapshot, err 
 	}
 	ctx.SetContentType("application/json")
 	buffer, size := spareBuffer(ctx), 0
-	parts := snapshot.RecordParts(buffer)
+	parts := snapshot.RecordParts(make([][]byte, 0, 16), buffer)
 	for _, part := range parts {
 		size += len(part)
 	}
@@ -105,7 +105,7 @@ func answerRecord(ctx *fasthttp.RequestCtx, snapshot *persistence.Snapshot, err 
 		return nil
 	}
 	// Hundreds of parties may be given one record of megabytes at once, so none gets a copy.
-	ctx.SetBodyStream(&largeAnswer{Buffers: slices.Clone(parts[:]), sharedBy: snapshot, buffer: buffer}, size)
+	ctx.SetBodyStream(&largeAnswer{Buffers: slices.Clone(parts), sharedBy: snapshot, buffer: buffer}, size)
 	return nil
 }
 

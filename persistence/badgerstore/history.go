@@ -52,6 +52,7 @@ func (r reader) eachHistoryRow(of *persistence.Snapshot, visit func(firstSeq, ch
 func (s *Store) History(of *persistence.Snapshot) (jsontext.Value, error) {
 	list := []byte{'['}
 	err := s.view(func(r reader) error {
+		list = slices.Grow(list, objectionBytes(of.Pact)) // growing step by step would take several times as much
 		return r.eachHistoryRow(of, func(firstSeq, _ uint64, entries []byte) (bool, error) {
 			if firstSeq >= of.Pact.Version {
 				return false, nil

@@ -45,7 +45,8 @@ type journalItem struct {
 	cursor persistence.Cursor
 }
 
-func decodeJournalRow(change uint64, value []byte) (items []journalItem) {
+func decodeJournalRow(change uint64, value []byte) (items []journalItem, err error) {
+	defer noteDamage(&err)
 	row := unpacker(value[len(wire.PactID{}):])
 	head := engine.StatementLine{PactID: wire.PactID(value), At: wire.Millis(row.number()), Rail: wire.Rail(row.text())}
 	for len(row) > 0 {
@@ -57,7 +58,7 @@ func decodeJournalRow(change uint64, value []byte) (items []journalItem) {
 		}
 		items = append(items, item)
 	}
-	return items
+	return items, nil
 }
 
 // walkJournal visits a party's items beyond a cursor until visit says stop. If it
@@ -75,7 +76,10 @@ func (r reader) walkJournal(party wire.PartyID, from persistence.Cursor, backwar
 		if err != nil {
 			return 0, err
 		}
-		items := decodeJournalRow(numberIn(rows.Item().Key()[len(prefix):]), value)
+		items, err := decodeJournalRow(numberIn(rows.Item().Key()[len(prefix):]), value)
+		if err != nil {
+			return 0, err
+		}
 		if backwards {
 			slices.Reverse(items)
 		}

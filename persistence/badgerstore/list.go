@@ -144,12 +144,12 @@ func (r reader) fillPage(page *persistence.Page, serials []persistence.Serial) e
 			page.Next = serial + 1
 			return nil
 		}
-		pact, charter, err := r.pact(serial)
+		pact, err := r.pact(serial, false)
 		if err != nil {
 			return err
 		}
-		page.Pacts = persistence.AppendPact(nextItem(page.Pacts), pact, charter)
-		if i == 0 { // the others are likely to be about as large
+		page.Pacts = pact.AppendPact(nextItem(page.Pacts))
+		if i == 0 && len(page.Pacts) < maxPageBytes { // the others are likely to be about as large
 			page.Pacts = slices.Grow(page.Pacts, min(len(page.Pacts)*len(serials)*9/8, maxPageBytes))
 		}
 	}

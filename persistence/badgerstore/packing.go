@@ -2,6 +2,7 @@ package badgerstore
 
 import (
 	"encoding/binary"
+	"fmt"
 	"slices"
 
 	"pact/engine/wire"
@@ -14,8 +15,14 @@ func appendText(row []byte, text string) []byte {
 	return append(binary.AppendUvarint(row, uint64(len(text))), text...)
 }
 
-// unpacker reads a row that Badger's checksums have vouched for.
+// unpacker reads a row. It panics at one that we did not write, so its users defer noteDamage.
 type unpacker []byte
+
+func noteDamage(err *error) {
+	if cause := recover(); cause != nil {
+		*err = fmt.Errorf("the store is damaged: a row cannot be read: %v", cause)
+	}
+}
 
 func (u *unpacker) take(n int) []byte {
 	taken := (*u)[:n]
@@ -98,6 +105,9 @@ func (c *codec) party(id *wire.PartyID) {
 func sized[T any](c *codec, items *[]T) []T {
 	count := len(*items)
 	if number(c, &count); c.reading && count > 0 {
+		if count > len(c.row) {
+			panic("it counts more items than it has bytes")
+		}
 		*items = make([]T, count)
 	}
 	return *items

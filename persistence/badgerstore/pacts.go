@@ -5,7 +5,6 @@ import (
 	"encoding/binary"
 
 	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
 
 	"pact/engine"
 	"pact/engine/wire"
@@ -21,6 +20,7 @@ func (s *Store) Commit(change *persistence.Change) error {
 	}
 	history := encodeHistoryRow(change)
 	before, after := change.Before.State(), change.After.Pact
+	objections := newObjectionRows(before, after)
 	joined, left := indexChanges(before, after)
 	parties := sortByParty(before, after, change.Postings, change.Notices)
 
@@ -51,6 +51,9 @@ func (s *Store) Commit(change *persistence.Change) error {
 		binary.BigEndian.PutUint64(history, b.LastChange)
 		b.set(rowKey(tablePact, serial), row)
 		b.set(rowKey(tableHistory, serial).number(after.Version-uint64(len(change.Entries))), history)
+		for position, objection := range objections {
+			b.set(objectionKey(serial, position), objection)
+		}
 		for _, index := range joined {
 			b.set(indexKey(index, serial), nil)
 		}
@@ -119,25 +122,35 @@ func (s *Store) Load(id wire.PactID) (snapshot *persistence.Snapshot, err error)
 }
 
 func (r reader) snapshot(serial persistence.Serial) (*persistence.Snapshot, error) {
-	pact, charter, err := r.pact(serial)
-	if err != nil {
-		return nil, err
-	}
-	return &persistence.Snapshot{Pact: pact, Serial: serial, Charter: charter}, json.Unmarshal(charter, &pact.Charter)
+	return r.pact(serial, true)
 }
 
-// pact returns a pact with its charter still encoded.
-func (r reader) pact(serial persistence.Serial) (pact *engine.Pact, charter jsontext.Value, err error) {
-	err = r.need(rowKey(tableCharter, serial), func(value []byte) error {
-		charter = bytes.Clone(value)
+// pact reads a pact. Its charter is slow to decode, so that may stay undone unless it is wanted.
+func (r reader) pact(serial persistence.Serial, wantCharter bool) (*persistence.Snapshot, error) {
+	s := &persistence.Snapshot{Serial: serial}
+	err := r.need(rowKey(tableCharter, serial), func(value []byte) error {
+		s.Charter = bytes.Clone(value)
 		return nil
 	})
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
 	err = r.need(rowKey(tablePact, serial), func(row []byte) (err error) {
-		pact, err = progressRow(row).decode()
+		s.Pact, err = progressRow(row).decode()
 		return err
 	})
-	return pact, charter, err
+	if err != nil {
+		return nil, err
+	}
+	apart := storedApart(s.Pact)
+	isHeavy := len(apart) > fewObjections
+	if wantCharter || isHeavy {
+		if err := json.Unmarshal(s.Charter, &s.Pact.Charter); err != nil {
+			return nil, err
+		}
+	}
+	if isHeavy && r.heavy != nil {
+		return r.heavy.share(s, func() error { return r.fillObjections(s, apart) })
+	}
+	return s, r.fillObjections(s, apart)
 }

@@ -34,7 +34,8 @@ func (s *standing) eachNumber(visit func(*uint64)) {
 	}
 }
 
-func (s *standing) decode(value []byte) error {
+func (s *standing) decode(value []byte) (err error) {
+	defer noteDamage(&err)
 	row := unpacker(value)
 	s.eachNumber(func(n *uint64) { *n = row.number() })
 	return nil

@@ -19,7 +19,8 @@ func encodeProgress(p *engine.Pact) (progressRow, error) {
 
 func (r progressRow) version() uint64 { return (*unpacker)(&r).number() }
 
-func (r progressRow) decode() (*engine.Pact, error) {
+func (r progressRow) decode() (_ *engine.Pact, err error) {
+	defer noteDamage(&err)
 	c, p := codec{row: unpacker(r), reading: true}, new(engine.Pact)
 	return p, c.progress(p)
 }
@@ -47,9 +48,10 @@ func (c *codec) progress(p *engine.Pact) error {
 	})
 	optional(c, &p.Proposal, c.proposal)
 	list(c, &p.Objections, func(objection *engine.Objection) {
-		c.party(&objection.By)
-		text(c, &objection.Reason)
-		list(c, &objection.Evidence, c.evidence)
+		if !c.reading && isLong(objection) {
+			objection = &engine.Objection{By: objection.By} // see objections.go
+		}
+		c.objection(objection)
 	})
 	list(c, &p.Payouts, func(payout *engine.Payout) {
 		c.fixed(payout.SettlementID[:])
@@ -82,6 +84,12 @@ func (c *codec) proposal(p *engine.Proposal) {
 	})
 	list(c, &p.Evidence, c.evidence)
 	list(c, &p.Cosigners, c.party)
+}
+
+func (c *codec) objection(o *engine.Objection) {
+	c.party(&o.By)
+	text(c, &o.Reason)
+	list(c, &o.Evidence, c.evidence)
 }
 
 func (c *codec) evidence(e *engine.Evidence) {

@@ -40,6 +40,7 @@ type Store struct {
 	volume  atomic.Pointer[disk.Volume] // nil until Guard
 	recent  recentRows
 	states  stateCache
+	heavy   heavyPacts
 	queues  [engine.QueueCount]queueFront
 	views   atomic.Uint64
 
@@ -189,6 +190,7 @@ type reader struct {
 	txn *badger.Txn
 	*head
 	recent *recentRows // the committer's alone
+	heavy  *heavyPacts // the readers' alone
 }
 
 func (s *Store) view(read func(reader) error) error {
@@ -201,7 +203,7 @@ func (s *Store) view(read func(reader) error) error {
 	head := s.head.Load()
 	txn := s.db.NewTransactionAt(head.stamp, false)
 	defer txn.Discard()
-	return read(reader{txn: txn, head: head})
+	return read(reader{txn: txn, head: head, heavy: &s.heavy})
 }
 
 // get calls use with the value of key, if there is one.
