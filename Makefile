@@ -7,6 +7,7 @@ LISTEN      ?= 127.0.0.1:8402
 BENCH_FLAGS ?=
 PACTS       ?= 1000000
 SEED        ?= 1
+FUZZ_TIME   ?= 3s
 VERSION     ?= $(shell git describe --tags --always --dirty 2>/dev/null)
 
 LINTER_VERSION := v2.15.0
@@ -15,7 +16,7 @@ BASELINE       := loadtest/baseline
 PROMTOOL       := $(or $(shell command -v promtool),bin/prometheus/usr/bin/promtool)
 PEERS          := rails/evm/evmtest/peers
 
-.PHONY: build run test simulate test-rails peers test-sandbox test-alerts test-blobs test-crash fixture lint bench bench-sandbox images
+.PHONY: build run test simulate test-rails peers test-sandbox test-alerts test-blobs test-crash fixture fuzz lint bench bench-sandbox images
 
 build:
 	CGO_ENABLED=0 go build $(if $(VERSION),-ldflags '-X pact/httpd.Version=$(VERSION)') -o bin/pact ./cmd/pact
@@ -51,6 +52,13 @@ test-blobs:
 # Mounts disk images of its own, so it needs Linux, root and mkfs.ext4. Without them it fails.
 test-crash:
 	go test -count=1 -parallel 4 -tags crash ./loadtest/crash -rounds 50
+	go test -count=1 -tags crash ./loadtest/pressure
+
+# Go fuzzes one target at a time. A failure leaves its input under testdata, where `make test` finds it.
+fuzz:
+	grep -r --include='*_test.go' -o '^func Fuzz[A-Za-z0-9]*' . | while IFS=': ' read -r file _ target; do \
+		go test -run '^$$' -fuzz "^$$target$$" -fuzztime $(FUZZ_TIME) "$${file%/*}" </dev/null || exit; \
+	done
 
 test-alerts: $(PROMTOOL)
 	$(PROMTOOL) check rules docs/monitoring/alerts.yml

@@ -23,7 +23,10 @@ import (
 	"pact/persistence/disk"
 )
 
-const settingsFile = "pact.env"
+const (
+	settingsFile = "pact.env"
+	maxNameBytes = 48
+)
 
 const settingsTemplate = `# The settings of this Pact server. A variable in the environment wins over a line here.
 # Keep this file secret and back it up: whoever holds the evaluator key decides every dispute.
@@ -84,6 +87,9 @@ func readSettings(dataDir string, environ []string) (Settings, error) {
 	known := settingNames()
 	for _, name := range slices.Sorted(maps.Keys(values)) {
 		if strings.HasPrefix(strings.ToUpper(name), "PACT") && !known[name] {
+			if len(name) > maxNameBytes {
+				name = "a name so long that it may hold a key"
+			}
 			return Settings{}, fmt.Errorf("%s: %s is not a setting of this server; check its spelling", path, name)
 		}
 	}

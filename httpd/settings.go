@@ -158,7 +158,7 @@ func (s *Settings) check() error {
 	need(s.VercelURL == "" || isOrigin(strings.TrimSuffix(s.VercelURL, "/api")), "PACT_VERCEL_URL must be a URL such as https://vercel.com/api")
 	for image, local := range s.SandboxImages {
 		need(slices.Contains(engine.Images, image) && local != "",
-			"PACT_SANDBOX_IMAGES must be IMAGE=LOCAL_NAME,... where IMAGE is one of %v; %q is not", engine.Images, string(image)+"="+local)
+			"PACT_SANDBOX_IMAGES must be IMAGE=LOCAL_NAME,... where IMAGE is one of %v", engine.Images)
 	}
 	need(s.EvaluatorTimeout >= engine.MinMockWindow.Duration() && s.EvaluatorTimeout <= engine.MaxWindow.Duration(),
 		"PACT_EVALUATOR_TIMEOUT must be between 100ms and 8784h (366 days)")

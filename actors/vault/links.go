@@ -63,7 +63,8 @@ func (v *Vault) admitLink(pact *engine.Pact, reader wire.PartyID, hash wire.Dige
 // Open returns the blob behind the token of a link.
 func (v *Vault) Open(token string) (wire.Stored, io.ReadCloser, error) {
 	raw, err := base64.RawURLEncoding.Strict().DecodeString(token)
-	if err != nil || len(raw) != tokenBytes || !hmac.Equal(raw[claimBytes:], v.mac(raw[:claimBytes])) {
+	wellFormed := err == nil && len(raw) == tokenBytes && len(token) == base64.RawURLEncoding.EncodedLen(tokenBytes) // the decoder skips line breaks
+	if !wellFormed || !hmac.Equal(raw[claimBytes:], v.mac(raw[:claimBytes])) {
 		return wire.Stored{}, nil, refusal.New(refusal.NotFound, "this server did not issue this link")
 	}
 	if v.Clock() >= wire.Millis(binary.BigEndian.Uint64(raw[sha256.Size:])) {
