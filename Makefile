@@ -54,10 +54,11 @@ test-crash:
 	go test -count=1 -parallel 4 -tags crash ./loadtest/crash -rounds 50
 	go test -count=1 -tags crash ./loadtest/pressure
 
-# Go fuzzes one target at a time. A failure leaves its input under testdata, where `make test` finds it.
+# Go fuzzes one target at a time, and would spend it all on shrinking inputs.
+# A failure leaves its input under testdata, where `make test` finds it.
 fuzz:
 	grep -r --include='*_test.go' -o '^func Fuzz[A-Za-z0-9]*' . | while IFS=': ' read -r file _ target; do \
-		go test -run '^$$' -fuzz "^$$target$$" -fuzztime $(FUZZ_TIME) "$${file%/*}" </dev/null || exit; \
+		go test -run '^$$' -fuzz "^$$target$$" -fuzztime $(FUZZ_TIME) -fuzzminimizetime 0s "$${file%/*}" </dev/null || exit; \
 	done
 
 test-alerts: $(PROMTOOL)
