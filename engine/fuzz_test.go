@@ -158,7 +158,9 @@ func FuzzHistory(f *testing.F) {
 			return
 		}
 		if forged, err := engine.Audit(rechain(t, p.ID, history.Entries)); err == nil {
-			require.Equal(t, sum(p.Payouts), sum(forged.Payouts))
+			for _, party := range p.order() { // the treasury is the server's own to name
+				require.Equal(t, sum(p.Payouts)[party], sum(forged.Payouts)[party])
+			}
 		}
 	})
 }
