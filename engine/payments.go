@@ -7,7 +7,8 @@ import (
 	"pact/engine/wire"
 )
 
-// DecidedPayers returns the party of each entry that confirms, fails or returns a payment. The entries must have passed Retrace.
+// DecidedPayers returns the party of each entry that confirms, fails or returns a payment, and of each recovered deposit.
+// The entries must have passed Retrace.
 func DecidedPayers(entries []jsontext.Value) (payers []wire.PartyID) {
 	for _, raw := range entries {
 		var entry struct {
@@ -17,6 +18,10 @@ func DecidedPayers(entries []jsontext.Value) (payers []wire.PartyID) {
 		switch entry.Input.Fact {
 		case factPaymentConfirmed, factPaymentFailed, factTransferReturned:
 			payers = append(payers, entry.Input.Party)
+		case factRecovered:
+			for _, deposit := range entry.Input.Recovery.Deposits {
+				payers = append(payers, deposit.Party)
+			}
 		}
 	}
 	return payers
