@@ -44,6 +44,7 @@ var tableKinds = map[byte]tableKind{
 	tableStanding:      {"track record", true},
 	tableStates:        {"state index", true},
 	tableCharter:       {"charter", true},
+	tableObjection:     {"objection", true},
 	tableHold:          {"blob hold", true},
 	tableRelease:       {"blob release", true},
 	tableLoose:         {"loose blob", false},

@@ -73,6 +73,9 @@ func (c *check) checkPact(serial persistence.Serial) (err error) {
 		return differ(row, progress)
 	})
 	c.expect(owner, rowKey(tableCharter, serial), snapshot.Charter)
+	for position, row := range newObjectionRows(nil, pact) {
+		c.expect(owner, objectionKey(serial, position), row)
+	}
 	c.expect(owner, serialKey(pact.ID), key{}.number(uint64(serial)))
 	indexes, _ := indexChanges(nil, pact)
 	for _, index := range indexes {
