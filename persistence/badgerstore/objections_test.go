@@ -16,7 +16,8 @@ import (
 )
 
 func TestLongObjectionsAreWrittenOnceAndReadBackWhole(t *testing.T) {
-	store, err := Open(t.TempDir(), slog.New(slog.DiscardHandler), metrics.NewSet())
+	dir, log := t.TempDir(), slog.New(slog.DiscardHandler)
+	store, err := Open(dir, log, metrics.NewSet())
 	require.NoError(t, err)
 	defer store.Close()
 
@@ -27,7 +28,7 @@ func TestLongObjectionsAreWrittenOnceAndReadBackWhole(t *testing.T) {
 		require.NoError(t, err)
 		after, err := persistence.NewSnapshot(snapshot, next.Pact)
 		require.NoError(t, err)
-		require.NoError(t, store.Commit(&persistence.Change{Before: snapshot, After: after, Entries: next.Entries}))
+		require.NoError(t, store.Commit(&persistence.Change{Before: snapshot, After: after, Entries: next.Entries, Notices: next.Notices}))
 		snapshot = after
 	}
 	sign := func(key wire.Key, action wire.Action, content any, id string, nonce uint64) *wire.SignedCall {
@@ -64,4 +65,10 @@ func TestLongObjectionsAreWrittenOnceAndReadBackWhole(t *testing.T) {
 	again, err := store.Load(id)
 	require.NoError(t, err)
 	require.Same(t, loaded, again, "readers share a heavy pact")
+
+	require.NoError(t, store.Close())
+	stopped, err := OpenStopped(dir, log)
+	require.NoError(t, err)
+	defer stopped.Close()
+	require.NoError(t, stopped.Check(t.Context(), 1, func(fault string) { t.Error(fault) }, func() {}))
 }
