@@ -84,11 +84,15 @@ type Importer struct {
 
 // Import starts a store in a folder that has none. The caller must Close the result.
 func Import(dir string, log *slog.Logger) (*Importer, error) {
-	db, err := badger.OpenManaged(badgerOptions(dir, badgerLog{log, new(atomic.Pointer[error])}))
+	// Badger sizes its batches by its memtables, and keeps many of both in memory.
+	options := badgerOptions(dir, badgerLog{log, new(atomic.Pointer[error])}).WithMemTableSize(16 << 20).WithNumMemtables(2)
+	db, err := badger.OpenManaged(options)
 	if err != nil {
 		return nil, err
 	}
-	return &Importer{db: db, rows: db.NewWriteBatchAt(1)}, nil
+	rows := db.NewWriteBatchAt(1)
+	rows.SetMaxPendingTxns(2)
+	return &Importer{db: db, rows: rows}, nil
 }
 
 // Add takes a chunk, and keeps it.
