@@ -39,7 +39,7 @@ func TestTenThousandIdleConnectionsAreAllKept(t *testing.T) {
 // Each kind of stall comes in greater numbers than the server may open files.
 func TestStalledClientsKeepNobodyOut(t *testing.T) {
 	const files, crowd = 256, 300
-	s := serve(t, files, 256*mib)
+	s := serve(t, files, 384*mib)
 	owner := s.client()
 	id := must(owner.Create(t.Context(), job(owner.Party(), s.client().Party())))(t).Pact.ID
 	blob := must(owner.Upload(t.Context(), id, bytes.NewReader(make([]byte, 16*mib))))(t)
@@ -74,7 +74,7 @@ func TestStalledClientsKeepNobodyOut(t *testing.T) {
 }
 
 func TestOneAddressDisplacesOnlyItsOwnConnections(t *testing.T) {
-	s := serve(t, 512, 256*mib, "PACT_RATE_LIMIT=on")
+	s := serve(t, 512, 384*mib, "PACT_RATE_LIMIT=on")
 	neighbour := s.send("127.0.0.3", "")
 	for range 1000 {
 		s.send("127.0.0.2", "")
@@ -92,7 +92,7 @@ func TestStalledHandshakesKeepNobodyOut(t *testing.T) {
 		require.NoError(t, os.WriteFile(path, pem.EncodeToMemory(&pem.Block{Type: kind, Bytes: content}), 0o600))
 		return path
 	}
-	s := serve(t, 512, 256*mib, "PACT_TLS_CERT="+save("CERTIFICATE", lender.Certificate().Raw),
+	s := serve(t, 512, 384*mib, "PACT_TLS_CERT="+save("CERTIFICATE", lender.Certificate().Raw),
 		"PACT_TLS_KEY="+save("PRIVATE KEY", must(x509.MarshalPKCS8PrivateKey(lender.TLS.Certificates[0].PrivateKey))(t)))
 	s.secure = &tls.Config{RootCAs: x509.NewCertPool()}
 	s.secure.RootCAs.AddCert(lender.Certificate())

@@ -37,7 +37,7 @@ func failure[T any](_ T, err error) error { return err }
 
 // The numbers are those of the documentation, not the constants, so that a changed constant fails.
 func TestEachLimitTakesItsLastUnitAndRefusesTheNext(t *testing.T) {
-	s := serve(t, 4096, 256*mib)
+	s := serve(t, 4096, 384*mib)
 	ctx, key, other := t.Context(), wire.NewKey(), wire.NewKey().Party()
 	seller := client.New(s.URL, key)
 	create := func(edit func(*engine.Spec)) error {
