@@ -10,6 +10,7 @@ import (
 	"github.com/ethereum/go-ethereum/common/hexutil"
 
 	"pact/engine/money"
+	"pact/engine/refusal"
 	"pact/engine/wire"
 	"pact/rails"
 )
@@ -29,17 +30,20 @@ func (s *Sender) follow(ctx context.Context, now view) error {
 	}
 	mark := first || now.finalNonce > s.account.Next || now.confirmed.Number/markEvery > s.account.Block/markEvery
 	s.account.Block, s.account.Next = now.confirmed.Number, max(s.account.Next, now.finalNonce)
-	if !mark || s.Store.Health() != nil {
-		return nil
+	if mark && s.Store.Health() == nil {
+		return s.save(nil)
 	}
-	return s.save(nil)
+	return nil
 }
 
 // holdIfPaidElsewhere holds the rail if the key has made a payout since a block that the journal
 // never signed: then this store is an old copy, or a second server has the key.
 func (s *Sender) holdIfPaidElsewhere(ctx context.Context, since hexutil.Uint64, now view) error {
-	if s.Store.Held(s.Chain.Rail) != nil {
+	switch err := s.Store.Held(s.Chain.Rail); {
+	case refusal.CodeOf(err) == refusal.Unavailable: // it is held already
 		return nil
+	case err != nil:
+		return err
 	}
 	departures, err := s.departures(ctx, since+1, now.confirmed.Number, now.confirmed.Number)
 	if err != nil {
