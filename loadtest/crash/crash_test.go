@@ -94,11 +94,12 @@ func TestKillUnderLoad(t *testing.T) {
 	tr.finish()
 }
 
-// finish lets the server come to rest, checks all that it holds, and stops it.
+// finish lets the server come to rest, checks all that it holds, stops it, and checks its folder.
 func (t *trial) finish() {
 	pacts := t.awaitRest()
 	t.checkBooks(pacts)
 	t.server.Stop()
+	t.run("fsck")
 	t.Logf("%d answered writes on %d pacts", t.witness.answered, len(pacts))
 }
 

@@ -76,3 +76,11 @@ func (i *image) free() {
 	}
 	require.NoError(i.t, disk.SyncDirs(i.dir))
 }
+
+// keepBlobsOn writes to the settings file, which the operator's commands read too.
+func (t *trial) keepBlobsOn(drive *image) {
+	path := filepath.Join(t.dataDir, "pact.env")
+	settings, err := os.ReadFile(path)
+	require.NoError(t, err)
+	require.NoError(t, os.WriteFile(path, append(settings, "\nPACT_BLOB_DIR="+filepath.Join(drive.dir, "blobs")+"\n"...), 0o600))
+}

@@ -35,7 +35,7 @@ func TestAPowerCutRightAfterAnUpload(t *testing.T) {
 	t.Parallel()
 	blobDrive := newImage(t)
 	tr := newTrial(t, t.TempDir())
-	tr.settings = append(tr.settings, "PACT_BLOB_DIR="+filepath.Join(blobDrive.dir, "blobs"))
+	tr.keepBlobsOn(blobDrive)
 	tr.start()
 	p := tr.newPair()
 	tr.settle(p, tr.openPact(p))

@@ -55,7 +55,7 @@ func TestAFullBlobDiskRefusesOnlyUploads(t *testing.T) {
 	t.Parallel()
 	drive := newImage(t)
 	tr := newTrial(t, t.TempDir())
-	tr.settings = append(tr.settings, "PACT_BLOB_DIR="+filepath.Join(drive.dir, "blobs"))
+	tr.keepBlobsOn(drive)
 	tr.start()
 	drive.fill(0)
 	tr.awaitDisk(low)
