@@ -77,7 +77,7 @@ linters:
             - {pkg: pact/, desc: "actors import only the layers below them"}
         httpd:
           list-mode: lax
-          files: ["${config-path}/httpd/**", "!$test"]
+          files: ["${config-path}/httpd/**", "!${config-path}/httpd/fixture/**", "!$test"]
           allow: [pact/engine, pact/persistence, pact/rails, pact/sandbox, pact/actors, pact/httpd]
           deny:
             - {pkg: pact/, desc: "the daemon imports only the layers below it"}

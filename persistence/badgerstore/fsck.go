@@ -170,7 +170,9 @@ func (c *check) run(ctx context.Context, replayed func()) error {
 	if c.broken.Load() {
 		return errors.New("totals and stray rows cannot be checked while a history is damaged")
 	}
-	return errors.Join(c.checkParties(), c.checkStates(), c.checkHead(), c.checkClaims(), c.checkTransfers(),
+	c.checkParties()
+	c.checkStates()
+	return errors.Join(c.checkHead(), c.checkClaims(), c.checkTransfers(),
 		c.checkOffers(), c.checkEvents(), c.checkAccess(), c.checkAddresses())
 }
 

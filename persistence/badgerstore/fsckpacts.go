@@ -141,7 +141,7 @@ func (m *memoryRows) set(k key, value []byte) {
 
 func (m *memoryRows) fail(err error) { m.fault = errors.Join(m.fault, err) }
 
-func (c *check) checkParties() error {
+func (c *check) checkParties() {
 	const fullSet = engine.MaxCounterparties * 8
 	for k, want := range c.parties {
 		c.inspect(partyOf{c, key(k)}, key(k), func(value []byte) error {
@@ -151,7 +151,6 @@ func (c *check) checkParties() error {
 			return differ(value, want)
 		})
 	}
-	return nil
 }
 
 // partyOf names the party of a row, whose key has only a hash of it. It is worked out only for a fault.
@@ -179,12 +178,11 @@ func (p partyOf) String() (name string) {
 	return fmt.Sprintf("%s on %s", name, []byte(p.k[1+nameBytes:]))
 }
 
-func (c *check) checkStates() error {
+func (c *check) checkStates() {
 	for number := 0; c.LastSerial > 0 && number*statesPerRow < len(c.states); number++ {
 		first := number * statesPerRow
 		c.expect(fmt.Sprintf("pacts from number %d", first), table(tableStates).number(uint64(number)), c.states[first:first+statesPerRow])
 	}
-	return nil
 }
 
 // checkHead holds the ledger and the counts against the histories and the cases.
