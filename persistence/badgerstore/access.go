@@ -104,7 +104,7 @@ func (s *Store) DueNotice(now wire.Millis) (first access.Member, found bool, err
 func (s *Store) queuedMembers(queue key, visit func(access.Member) bool) error {
 	return s.view(func(r reader) error {
 		return r.scan(queue, queue, func(_ []byte, item *badger.Item) (bool, error) {
-			party, err := item.ValueCopy(nil)
+			party, err := copyValue(item)
 			if err != nil {
 				return false, fmt.Errorf("read a queue of members: %w", err)
 			}

@@ -84,7 +84,7 @@ func (s *Store) EachAddressRequest(visit func(*persistence.AddressRequest) error
 	return s.view(func(r reader) error {
 		return r.scan(addressRequests, addressRequests, func(_ []byte, item *badger.Item) (bool, error) {
 			var request persistence.AddressRequest
-			err := item.Value(func(value []byte) error { return json.Unmarshal(value, &request) })
+			err := readValue(item, func(value []byte) error { return json.Unmarshal(value, &request) })
 			if err == nil && request.Requested != "" {
 				err = visit(&request)
 			}

@@ -45,7 +45,7 @@ func (s *Store) DropExpiredEvents(now wire.Millis) (more bool, err error) {
 // dropEvent deletes the event that a row of eventsByExpiry names.
 func (b *batch) dropEvent(h *eventHead, row *badger.Item) error {
 	var claim eventClaim
-	if err := row.Value(func(value []byte) error { return json.Unmarshal(value, &claim) }); err != nil {
+	if err := readValue(row, func(value []byte) error { return json.Unmarshal(value, &claim) }); err != nil {
 		return err
 	}
 	publisher, cost, err := b.publisherCost(claim.Publisher)

@@ -135,7 +135,7 @@ func (s *Store) Events(query persistence.EventQuery) (page persistence.EventPage
 			if len(page.Events) >= query.Limit || size >= maxEventPageBytes {
 				return false, nil
 			}
-			return true, row.Value(func(value []byte) error {
+			return true, readValue(row, func(value []byte) error {
 				if wire.Millis(numberIn(value)) <= query.Now || !query.Wanted(at, value[8:]) {
 					return nil
 				}

@@ -32,7 +32,7 @@ func (s *Store) dueRows(queue key, until wire.Millis, limit int) (rows []dueRow,
 			if at > until {
 				return false, nil
 			}
-			value, err := item.ValueCopy(nil)
+			value, err := copyValue(item)
 			rows = append(rows, dueRow{item.KeyCopy(nil), at, slices.Clone(suffix[8:]), value})
 			return len(rows) < limit, err
 		})

@@ -65,13 +65,7 @@ func (c Commit) Chunks(send func(chunk []byte) error) error {
 // eachRow visits the rows under prefix, with their whole keys.
 func (r reader) eachRow(prefix key, visit func(k key, value []byte) error) error {
 	return r.scan(prefix, prefix, func(_ []byte, item *badger.Item) (bool, error) {
-		return true, item.Value(func(value []byte) error {
-			// Badger only logs a value whose checksum fails, and hands it out empty.
-			if len(value) == 0 && item.ValueSize() > 0 {
-				return fmt.Errorf("the value log is damaged: %s cannot be read", describe(item.Key()))
-			}
-			return visit(item.Key(), value)
-		})
+		return true, readValue(item, func(value []byte) error { return visit(item.Key(), value) })
 	})
 }
 

@@ -36,7 +36,7 @@ func encodeHistoryRow(change *persistence.Change) []byte {
 func (r reader) eachHistoryRow(of *persistence.Snapshot, visit func(firstSeq, change uint64, entries []byte) (more bool, err error)) error {
 	prefix := rowKey(tableHistory, of.Serial)
 	return r.scan(prefix, prefix, func(seq []byte, item *badger.Item) (more bool, err error) {
-		err = item.Value(func(row []byte) error {
+		err = readValue(item, func(row []byte) error {
 			entries := row[changeNumberBytes:]
 			if numberIn(seq) == 0 {
 				entries = bytes.Replace(entries, termsMark, of.Pact.Terms, 1)

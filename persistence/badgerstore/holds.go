@@ -83,7 +83,7 @@ func (s *Store) HeldBlobs(after wire.Digest, limit int) (blobs []wire.Stored, er
 				return true, nil
 			}
 			after = wire.Digest(suffix)
-			err := row.Value(func(size []byte) error {
+			err := readValue(row, func(size []byte) error {
 				blobs = append(blobs, wire.Stored{Hash: after, Size: int64(numberIn(size))})
 				return nil
 			})

@@ -72,7 +72,7 @@ func (r reader) walkJournal(party wire.PartyID, from persistence.Cursor, backwar
 		if scanned++; scanned > maxRows {
 			return from, nil
 		}
-		value, err := rows.Item().ValueCopy(nil)
+		value, err := copyValue(rows.Item())
 		if err != nil {
 			return 0, err
 		}

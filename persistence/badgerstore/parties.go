@@ -168,7 +168,7 @@ func (r reader) standings(party wire.PartyID, visit func(wire.Rail, standing)) e
 
 func (r reader) eachRail(prefix key, use func(wire.Rail, []byte) error) error {
 	return r.scan(prefix, prefix, func(rail []byte, item *badger.Item) (bool, error) {
-		return true, item.Value(func(value []byte) error { return use(wire.Rail(rail), value) })
+		return true, readValue(item, func(value []byte) error { return use(wire.Rail(rail), value) })
 	})
 }
 

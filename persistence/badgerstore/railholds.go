@@ -93,7 +93,7 @@ func (s *Store) Movements(rail wire.Rail, from uint64) (rows []jsontext.Value, e
 	err = s.view(func(r reader) error {
 		return r.scan(prefix, prefix.number(from), func(_ []byte, item *badger.Item) (bool, error) {
 			rows = append(rows, nil)
-			return true, item.Value(copyInto(&rows[len(rows)-1]))
+			return true, readValue(item, copyInto(&rows[len(rows)-1]))
 		})
 	})
 	return rows, err

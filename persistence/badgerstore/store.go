@@ -2,6 +2,7 @@
 package badgerstore
 
 import (
+	"bytes"
 	"crypto/rand"
 	"errors"
 	"fmt"
@@ -220,7 +221,25 @@ func (r reader) get(key key, use func(value []byte) error) (found bool, err erro
 	if err != nil {
 		return false, err
 	}
-	return true, item.Value(use)
+	return true, readValue(item, use)
+}
+
+// readValue is the way to every value. Badger only logs one whose checksum fails, and hands it out empty.
+func readValue(item *badger.Item, use func(value []byte) error) error {
+	return item.Value(func(value []byte) error {
+		if len(value) == 0 && item.ValueSize() > 0 {
+			return fmt.Errorf("the value log is damaged: %s cannot be read", describe(item.Key()))
+		}
+		return use(value)
+	})
+}
+
+func copyValue(item *badger.Item) (copied []byte, err error) {
+	err = readValue(item, func(value []byte) error {
+		copied = bytes.Clone(value)
+		return nil
+	})
+	return copied, err
 }
 
 // need is get for a key that another row promises.

@@ -1,6 +1,7 @@
 package badgerstore
 
 import (
+	"bytes"
 	"errors"
 	"log/slog"
 	"os"
@@ -134,4 +135,22 @@ func TestFolderIsSyncedAfterTheClockIsSetBack(t *testing.T) {
 		require.NoError(t, f.syncIfChanged())
 		require.False(t, f.settled)
 	})
+}
+
+func TestAValueThatFailsItsChecksumIsNotReadAsEmpty(t *testing.T) {
+	dir, row, value := t.TempDir(), table(tableMet).name("party"), bytes.Repeat([]byte("long"), 2<<10)
+	s := mustOpen(t, dir)
+	require.NoError(t, s.write(func(b *batch) error {
+		b.set(row, value)
+		return nil
+	}))
+	require.NoError(t, s.Close())
+	log := filepath.Join(dir, "000001.vlog")
+	stored, err := os.ReadFile(log)
+	require.NoError(t, err)
+	stored[bytes.Index(stored, value)+100] ^= 1
+	require.NoError(t, os.WriteFile(log, stored, 0o600))
+
+	err = mustOpen(t, dir).view(func(r reader) error { return r.need(row, func([]byte) error { return nil }) })
+	require.ErrorContains(t, err, "the value log is damaged")
 }
