@@ -18,7 +18,7 @@ type Market interface {
 	// Offer fails with offers.ErrNoOffer for an unknown id, as Stock and Retract do.
 	Offer(id wire.OfferID) (*offers.Signed, offers.Stock, error)
 	Stock(id wire.OfferID) (offers.Stock, error)
-	// OpenOffers visits those that are neither retracted nor expired at now, until
+	// OpenOffers visits those that are neither retracted nor expired at now, several at once, until
 	// visit returns false. It returns the last serial that any offer was given.
 	OpenOffers(now wire.Millis, visit func(*offers.Signed, offers.Stock) bool) (offers.Serial, error)
 	// DropExpiredOffers deletes up to limit offers whose retention is over by now. Publish refuses them ever after.

@@ -65,18 +65,23 @@ func SplitTags(list string) []string {
 }
 
 // fold gives one spelling to texts that differ in case, spacing or Unicode form.
-func fold(text string) string {
-	return strings.Join(strings.Fields(cases.Fold().String(norm.NFKC.String(text))), " ")
+func fold(text string) string { return strings.Join(strings.Fields(foldCase(text)), " ") }
+
+func foldCase(text string) string {
+	if strings.ContainsFunc(text, func(r rune) bool { return r > unicode.MaxASCII }) {
+		return cases.Fold().String(norm.NFKC.String(text))
+	}
+	return strings.ToLower(text) // the same, and many times faster
 }
 
 // words returns the runs of letters and digits. Chinese and Japanese have no spaces, so each character is a word.
 func words(text string) (found []Keyword) {
 	var spaced strings.Builder
-	for _, r := range fold(text) {
+	for _, r := range foldCase(text) {
 		switch {
-		case unicode.In(r, unicode.Han, unicode.Hiragana, unicode.Katakana):
+		case r > unicode.MaxASCII && unicode.In(r, unicode.Han, unicode.Hiragana, unicode.Katakana):
 			spaced.WriteString(" " + string(r) + " ")
-		case unicode.In(r, unicode.Letter, unicode.Number, unicode.Mark):
+		case unicode.IsLetter(r) || unicode.IsNumber(r) || unicode.IsMark(r):
 			spaced.WriteRune(r)
 		default:
 			spaced.WriteByte(' ')

@@ -5,8 +5,10 @@ import (
 	"cmp"
 	"errors"
 	"math"
+	"runtime"
 
 	"github.com/dgraph-io/badger/v4"
+	"golang.org/x/sync/errgroup"
 
 	"pact/engine/offers"
 	"pact/engine/wire"
@@ -93,11 +95,24 @@ func (s *Store) OpenOffers(now wire.Millis, visit func(*offers.Signed, offers.St
 		if _, err := r.decode(keyLastOffer, &last); err != nil {
 			return err
 		}
+		var ids []wire.OfferID
 		open := table(tableOpenOffer)
-		return r.scan(open, open.number(uint64(now)+1), func(suffix []byte, _ *badger.Item) (bool, error) {
-			offer, stock, err := r.offer(wire.OfferID(suffix[8:]))
-			return err == nil && visit(offer, stock), err
+		err := r.scan(open, open.number(uint64(now)+1), func(suffix []byte, _ *badger.Item) (bool, error) {
+			ids = append(ids, wire.OfferID(suffix[8:]))
+			return true, nil
 		})
+		var readers errgroup.Group
+		for first, stride := 0, runtime.GOMAXPROCS(0); first < stride; first++ {
+			readers.Go(func() error {
+				for i := first; i < len(ids); i += stride {
+					if offer, stock, err := r.offer(ids[i]); err != nil || !visit(offer, stock) {
+						return err
+					}
+				}
+				return nil
+			})
+		}
+		return cmp.Or(err, readers.Wait())
 	})
 	return last, err
 }
