@@ -18,6 +18,9 @@ type folder struct {
 }
 
 func newFolder(path, identityFile string) (*folder, error) {
+	if err := os.MkdirAll(path, 0o700); err != nil {
+		return nil, fmt.Errorf("cannot use the folder: %w", err)
+	}
 	root, err := os.OpenRoot(path)
 	if err != nil {
 		return nil, fmt.Errorf("cannot use the folder: %w", err)

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"log/slog"
 	"os"
+	"path/filepath"
 	"strconv"
 	"strings"
 
@@ -18,10 +19,25 @@ import (
 const defaultMCPPort = 3012
 
 type mcpCmd struct {
-	HTTP      bool   `name:"http" help:"Serve streamable HTTP on 127.0.0.1, at PORT or 3012, in place of stdio."`
-	Identity  string `type:"path" placeholder:"FILE" help:"Add the Pact server's tools, which sign with this identity."`
-	Folder    string `type:"path" placeholder:"DIR" help:"The only folder that those tools upload from and download to."`
-	TokenFile string `type:"path" placeholder:"FILE" help:"Holds the bearer token that HTTP clients must send. Default: PACT_MCP_TOKEN."`
+	HTTP      bool     `name:"http" help:"Serve streamable HTTP on 127.0.0.1, at PORT or 3012, in place of stdio."`
+	Identity  homePath `placeholder:"FILE" help:"Add the Pact server's tools, which sign with this identity."`
+	Folder    homePath `placeholder:"DIR" help:"The only folder that those tools upload from and download to."`
+	TokenFile homePath `placeholder:"FILE" help:"Holds the bearer token that HTTP clients must send. Default: PACT_MCP_TOKEN."`
+}
+
+// homePath is a path from an MCP client's configuration, where no shell expands "~/".
+// Kong's own expansion ignores HOME, and so can name another key than `pact init` made.
+type homePath string
+
+func (p *homePath) UnmarshalText(text []byte) error {
+	rest, inHome := strings.CutPrefix(string(text), "~/")
+	if !inHome {
+		*p = homePath(text)
+		return nil
+	}
+	home, err := os.UserHomeDir()
+	*p = homePath(filepath.Join(home, rest))
+	return err
 }
 
 // Validate is kong's hook.
@@ -38,10 +54,10 @@ func (cmd *mcpCmd) Validate() error {
 func (cmd *mcpCmd) Run(ctx context.Context, s *cli.Session) error {
 	config := mcp.Config{
 		Version: httpd.Version, Log: slog.New(slog.NewTextHandler(s.Stderr, nil)), ArbitrumRPCURL: os.Getenv("ARBITRUM_RPC_URL"),
-		IdentityFile: cmd.Identity, Folder: cmd.Folder,
+		IdentityFile: string(cmd.Identity), Folder: string(cmd.Folder),
 	}
 	if cmd.Identity != "" {
-		identity, err := client.LoadIdentity(cmd.Identity)
+		identity, err := client.LoadIdentity(config.IdentityFile)
 		if err != nil {
 			return fmt.Errorf("--identity: %w; `pact init` makes one", err)
 		}
@@ -82,7 +98,7 @@ func (cmd *mcpCmd) token() (string, error) {
 	if cmd.TokenFile == "" {
 		return os.Getenv("PACT_MCP_TOKEN"), nil
 	}
-	saved, err := os.ReadFile(cmd.TokenFile)
+	saved, err := os.ReadFile(string(cmd.TokenFile))
 	if err == nil {
 		saved, err = client.DecodeText(saved)
 	}
