@@ -77,7 +77,7 @@ func (s *Settings) Escrow(rail wire.Rail) (escrow evm.Escrow, _ error) {
 	case escrow.Name == "":
 		return escrow, fmt.Errorf("%s must be %s", RailSetting(rail, "NETWORK"), strings.Join(names, " or "))
 	case own.Key.PrivateKey == nil:
-		return escrow, fmt.Errorf("%s is not set; run `pact setup --data %s --rail %s`", RailSetting(rail, "SK"), s.DataDir, rail)
+		return escrow, fmt.Errorf("%s is not set; for a new rail run `pact setup --data %s --rail %s`, and otherwise put its old value in pact.env or the environment", RailSetting(rail, "SK"), s.DataDir, rail)
 	case own.Confirmations > maxConfirmations:
 		return escrow, fmt.Errorf("%s must be from 1 to %d", RailSetting(rail, "CONFIRMATIONS"), maxConfirmations)
 	case own.Poll != 0 && (own.Poll < time.Millisecond || own.Poll > maxPoll):

@@ -147,7 +147,7 @@ func (s *Settings) check() error {
 			faults = append(faults, fmt.Errorf(format, args...))
 		}
 	}
-	const missing = "%s is not set; run `pact setup --data %s`, or set it in the environment"
+	const missing = "%s is not set; for a new server run `pact setup --data %s`, and otherwise put its old value in pact.env or the environment"
 	need(s.EvaluatorKey.Party() != "", missing, "PACT_EVALUATOR_SK", s.DataDir)
 	need(s.Treasury != "", missing, "PACT_TREASURY_PARTY", s.DataDir)
 	if err := s.Treasury.Check(); s.Treasury != "" {
