@@ -8,18 +8,43 @@ BENCH_FLAGS ?=
 PACTS       ?= 1000000
 SEED        ?= 1
 FUZZ_TIME   ?= 3s
-VERSION     ?= $(shell git describe --tags --always --dirty 2>/dev/null)
+VERSION     ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
+PREFIX      ?= $(HOME)/.local
+PLATFORMS   ?= linux-amd64 linux-arm64 darwin-amd64 darwin-arm64
 
+# One set of flags, so that every build shares a cache. Not every shell expands the ~ of PREFIX=~/x.
+GO_BUILD       := CGO_ENABLED=0 go build -trimpath -ldflags '-s -w -X pact/httpd.Version=$(VERSION)'
+INSTALL_DIR    := $(DESTDIR)$(patsubst ~/%,$(HOME)/%,$(PREFIX))/bin
+PACKAGING      := cmd/pact/packaging
 LINTER_VERSION := v2.15.0
 LINTER         := bin/golangci-lint-$(LINTER_VERSION)/golangci-lint
 BASELINE       := loadtest/baseline
 PROMTOOL       := $(or $(shell command -v promtool),bin/prometheus/usr/bin/promtool)
 PEERS          := rails/evm/evmtest/peers
 
-.PHONY: build run test simulate test-rails peers test-sandbox test-alerts test-blobs test-crash fixture fuzz lint bench bench-sandbox images
+.PHONY: build install dist test-dist run test simulate test-rails peers test-sandbox test-alerts test-blobs test-crash fixture fuzz lint bench bench-sandbox images
 
 build:
-	CGO_ENABLED=0 go build $(if $(VERSION),-ldflags '-X pact/httpd.Version=$(VERSION)') -o bin/pact ./cmd/pact
+	$(GO_BUILD) -o bin/pact ./cmd/pact
+
+install: build
+	mkdir -p "$(INSTALL_DIR)"
+	install -m 755 bin/pact "$(INSTALL_DIR)/pact"
+	@case ":$$PATH:" in *":$(INSTALL_DIR):"*) ;; *) echo "Add $(INSTALL_DIR) to your PATH." ;; esac
+
+# Publish all of bin/dist together: go-ethereum's LGPL asks for the two source archives.
+dist:
+	rm -rf bin/dist
+	for platform in $(PLATFORMS); do \
+		export GOOS=$${platform%-*} GOARCH=$${platform#*-}; folder="bin/dist/pact-$(VERSION)-$$platform"; \
+		$(GO_BUILD) -o "$$folder/pact" ./cmd/pact && $(PACKAGING)/archive "$$folder" || exit; \
+	done
+	$(PACKAGING)/sources "$(VERSION)" bin/dist
+	cd bin/dist && sha256sum -- * >SHA256SUMS
+
+# Tests the last commit, since it starts from a clone.
+test-dist:
+	$(PACKAGING)/test
 
 run: build
 	test -f "$(DATA)/pact.env" || bin/pact setup --data "$(DATA)"

@@ -36,7 +36,9 @@ type commands struct {
 	Rebuild   rebuildCmd   `cmd:"" group:"Operating" help:"Remake track records, statements and feeds from the histories." example:"pact rebuild --data ./pact-data"`
 	Load      loadCmd      `cmd:"" group:"Operating" help:"Put a server under load." example:"pact load bench --for 5s"`
 
-	Version versionCmd `cmd:"" hidden:"" help:"Print the version." example:"pact version"`
+	Completion completionCmd `cmd:"" help:"Print the script that completes pact's commands in a shell." example:"eval \"$(pact completion bash)\""`
+	Complete   completeCmd   `cmd:"" hidden:"" help:"List the words that can end COMP_LINE." example:"COMP_LINE='pact of' pact complete"`
+	Version    versionCmd    `cmd:"" hidden:"" help:"Print the version." example:"pact version"`
 }
 
 func main() {

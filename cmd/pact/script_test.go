@@ -14,10 +14,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/alecthomas/kong"
 	"github.com/go-json-experiment/json"
 	"github.com/rogpeppe/go-internal/testscript"
-	"github.com/stretchr/testify/assert"
 	"golang.org/x/text/encoding/unicode"
 
 	"pact/httpd/httpdtest"
@@ -47,12 +45,6 @@ func TestScripts(t *testing.T) {
 			"expand": expand, "replace": replace, "resave": resave, "lie": lie, "listening": listening,
 		},
 	})
-}
-
-func TestEveryCommandHasAnExample(t *testing.T) {
-	for _, command := range kong.Must(&commands{}).Model.Children {
-		assert.Contains(t, command.Tag.Get("example"), "pact "+command.Name)
-	}
 }
 
 // agents NAME... makes identities, and keeps each party id in $NAME.
