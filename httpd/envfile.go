@@ -1,6 +1,7 @@
 package httpd
 
 import (
+	"bytes"
 	"cmp"
 	"encoding"
 	"errors"
@@ -109,7 +110,7 @@ func readSettings(dataDir string, environ []string) (Settings, error) {
 	return settings, nil
 }
 
-// readSettingsText returns UTF-8, however the file was saved.
+// readSettingsText returns UTF-8 whose lines end in LF, however the file was saved.
 func readSettingsText(path string) ([]byte, error) {
 	raw, err := os.ReadFile(path)
 	if err != nil {
@@ -119,7 +120,7 @@ func readSettingsText(path string) ([]byte, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
-	return text, nil
+	return []byte(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(text))), nil
 }
 
 func readSettingsFile(path string) (map[string]string, error) {
@@ -130,12 +131,44 @@ func readSettingsFile(path string) (map[string]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	values, err := godotenv.UnmarshalBytes(text)
-	if _, nameless := values[""]; err != nil || nameless {
-		// The parser's own message would quote the rest of the file, keys and all.
-		return nil, fmt.Errorf("%s: each line must be NAME=value or a # comment, and each quote must be closed", path)
+	values, ok := parseLines(text)
+	if !ok {
+		return nil, fmt.Errorf("%s:%d: each line must be NAME=value or a # comment, and each quote must be closed", path, faultyLine(text))
+	}
+	if name := firstExpanded(text, values); name != "" {
+		return nil, fmt.Errorf("%s: %s has a $, but this file takes no variables; write the value out, in single quotes if the $ is part of it", path, name)
 	}
 	return values, nil
+}
+
+// parseLines drops the parser's message, which would quote the rest of the file, keys and all.
+func parseLines(text []byte) (_ map[string]string, ok bool) {
+	values, err := godotenv.UnmarshalBytes(text)
+	_, nameless := values[""]
+	return values, err == nil && !nameless
+}
+
+// faultyLine numbers the line after the longest start of text that parses.
+func faultyLine(text []byte) int {
+	for {
+		text = text[:bytes.LastIndexByte(bytes.TrimSuffix(text, []byte("\n")), '\n')+1]
+		if _, ok := parseLines(text); ok {
+			return bytes.Count(text, []byte("\n")) + 1
+		}
+	}
+}
+
+// firstExpanded names a setting that has lost a $. The parser knows no environment, so it
+// would silently make /blobs of $HOME/blobs, and cut a password short.
+func firstExpanded(text []byte, values map[string]string) string {
+	const inert = "\uE000"
+	written, _ := parseLines(bytes.ReplaceAll(text, []byte("$"), []byte(inert)))
+	for _, name := range slices.Sorted(maps.Keys(settingNames())) {
+		if strings.Count(written[name], inert) > strings.Count(values[name], "$") {
+			return name
+		}
+	}
+	return ""
 }
 
 func settingNames() map[string]bool {

@@ -25,7 +25,8 @@ func TestSettingsReadTheSameHoweverTheFileWasSaved(t *testing.T) {
 	clean := "PACT_EVALUATOR_SK=" + key.Seed() + "\nPACT_TREASURY_PARTY=" + string(key.Party()) + "\nPACT_EVALUATOR_TIMEOUT=2h\n"
 	wide, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(clean)
 	require.NoError(t, err)
-	for _, file := range []string{clean, "\uFEFF" + clean, wide, strings.ReplaceAll(clean, "\n", " \r\n"), strings.ReplaceAll(clean, "PACT_", "export PACT_")} {
+	for _, file := range []string{clean, "\uFEFF" + clean, wide, strings.ReplaceAll(clean, "\n", " \r\n"),
+		strings.ReplaceAll("# Costs $5.\n"+clean, "\n", "\r"), strings.ReplaceAll(clean, "PACT_", "export PACT_")} {
 		settings, err := settingsFrom(t, file)
 		require.NoError(t, err)
 		require.Equal(t, key.Party(), settings.EvaluatorKey.Party())
@@ -35,6 +36,15 @@ func TestSettingsReadTheSameHoweverTheFileWasSaved(t *testing.T) {
 	require.NoError(t, err)
 	require.Equal(t, 3*time.Hour, settings.EvaluatorTimeout)
 	require.Equal(t, []string{"PACT_TYPO"}, settings.Ignored)
+}
+
+func TestADollarThatIsPartOfAValueStays(t *testing.T) {
+	key := wire.NewKey()
+	for _, written := range []string{`'/a$B'`, `"/a\$B"`, `/a\$B # not $C`} {
+		settings, err := settingsFrom(t, "PACT_BLOB_DIR="+written, "PACT_EVALUATOR_SK="+key.Seed(), "PACT_TREASURY_PARTY="+string(key.Party()))
+		require.NoError(t, err)
+		require.Equal(t, "/a$B", settings.BlobDir)
+	}
 }
 
 func TestABadSettingIsNamedAndNoSecretIsQuoted(t *testing.T) {
@@ -60,7 +70,11 @@ func TestABadSettingIsNamedAndNoSecretIsQuoted(t *testing.T) {
 		treasury + secret + "PACT_PUBLIC_URL=https://u@example.com":        "PACT_PUBLIC_URL must be",
 		treasury + secret + "PACT_PUBLIC_URL=https://example.com;x":        "PACT_PUBLIC_URL must be",
 		treasury + secret + "PACT_PUBLIC_URL=https://example.com:65536":    "PACT_PUBLIC_URL must be",
-		treasury + "what is this?\n" + secret:                              "each line must be NAME=value",
+		treasury + "what is this?\n" + secret:                              "pact.env:2: each line must be NAME=value",
+		"[server]\n" + treasury + secret:                                   "pact.env:1: each line",
+		treasury + "\nPACT_RAILS=\"mock\n" + secret:                        "pact.env:3: each line",
+		treasury + secret + "PACT_BLOB_DIR=$HOME/blobs":                    "PACT_BLOB_DIR has a $",
+		treasury + secret + "PACT_METRICS_TOKEN=\"a${B}\"":                 "PACT_METRICS_TOKEN has a $",
 		secret + "PACT_TREASURY_PARTY=" + key.Seed():                       "PACT_TREASURY_PARTY must be a party id",
 	} {
 		_, err := settingsFrom(t, file)

@@ -151,9 +151,18 @@ func (s *Session) readJSON(ctx context.Context, what, path string) (jsontext.Val
 	}
 	var value jsontext.Value
 	if err := wire.DecodeKnown(text, "", &value); err != nil {
-		return nil, fmt.Errorf("%s in %s is %w", what, source, err)
+		return nil, fmt.Errorf("%s in %s is %w%s", what, source, err, faultyLine(text))
 	}
 	return value, nil
+}
+
+// faultyLine says where text stops being JSON, since an editor shows lines and not offsets.
+func faultyLine(text []byte) string {
+	fault, ok := errors.AsType[*jsontext.SyntacticError](json.Unmarshal(text, new(jsontext.Value)))
+	if !ok {
+		return ""
+	}
+	return fmt.Sprintf(" (line %d)", bytes.Count(text[:fault.ByteOffset], []byte("\n"))+1)
 }
 
 func (s *Session) readStdin(ctx context.Context) ([]byte, error) {

@@ -12,7 +12,7 @@ import (
 type tradeCommands struct {
 	Quickstart quickstartCmd `cmd:"" help:"Print the spec of a two-party job, to edit." example:"pact quickstart > spec.json\npact quickstart --provider $SELLER --spec 'A haiku about escrow' | pact create"`
 	Create     createCmd     `cmd:"" help:"Make a pact from a spec." example:"pact create --file spec.json"`
-	Fund       fundCmd       `cmd:"" help:"Pay your deposit and bond into a pact." example:"pact fund $ID\npact fund $ID --payer mppx --account main --max-amount 1.50\npact fund $ID --tx-hash $HASH --account main"`
+	Fund       fundCmd       `cmd:"" help:"Pay your deposit and bond into a pact." example:"pact fund $ID\npact fund $ID --payer mppx --account main --max-amount 1.50\npact fund $ID --tx-hash $TX --account main"`
 	Withdraw   withdrawCmd   `cmd:"" help:"Take your stake back before the pact is active." example:"pact withdraw $ID"`
 	Propose    proposeCmd    `cmd:"" help:"Claim that the work is done, and split the pot." example:"pact propose $ID --dist \"$SELLER:10000\" --blob $HASH"`
 	Cosign     cosignCmd     `cmd:"" help:"Agree to the proposal." example:"pact cosign $ID"`

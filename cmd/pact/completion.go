@@ -44,6 +44,17 @@ type completeCmd struct {
 }
 
 func (completeCmd) Run(parsed *kong.Context) error {
+	offerDefaultFlags(parsed.Model.Node)
 	kongplete.Complete(parsed.Kong)
 	return nil
+}
+
+// offerDefaultFlags lets `pact payouts` complete as `pact payouts list` does, which it stands for.
+func offerDefaultFlags(command *kong.Node) {
+	if command.DefaultCmd != nil {
+		command.Flags = append(command.Flags, command.DefaultCmd.Flags...)
+	}
+	for _, child := range command.Children {
+		offerDefaultFlags(child)
+	}
 }

@@ -18,7 +18,7 @@ func TestEveryCommandHasAnExampleThatParses(t *testing.T) {
 	u := newUser(t)
 	party, hex := string(wire.NewKey().Party()), strings.Repeat("ab", 32)
 	u.env = append(u.env, "ID=p_"+hex[:32], "OFFER=o_"+hex[:32], "SELLER="+party, "PARTY="+party, "HASH="+hex,
-		"ADDRESS=0x"+hex[:40], "SETTLEMENT="+hex, "TRANSFER=0x"+hex, "MS=1900000000000")
+		"ADDRESS=0x"+hex[:40], "SETTLEMENT=s_"+hex[:32], "TX=0x"+hex, "TRANSFER=0x"+hex, "MS=1900000000000")
 	parser := kong.Must(&commands{}, kong.Name("pact"))
 
 	require.NoError(t, kong.Visit(parser.Model.Node, func(node kong.Visitable, next kong.Next) error {
@@ -34,7 +34,8 @@ func TestEveryCommandHasAnExampleThatParses(t *testing.T) {
 				continue
 			}
 			for selected := parsed.Selected(); selected != nil; selected = selected.Parent {
-				shown = shown || selected == command
+				// Not the node itself, since `wallet mppx` repeats the commands of `wallet`.
+				shown = shown || selected.Name == command.Name && selected.Target.Type() == command.Target.Type()
 			}
 		}
 		assert.True(t, shown, "no example runs %s", command.FullPath())
