@@ -19,9 +19,9 @@ func TestEveryCommandHasAnExampleThatParses(t *testing.T) {
 	party, hex := string(wire.NewKey().Party()), strings.Repeat("ab", 32)
 	u.env = append(u.env, "ID=p_"+hex[:32], "OFFER=o_"+hex[:32], "SELLER="+party, "PARTY="+party, "HASH="+hex,
 		"ADDRESS=0x"+hex[:40], "SETTLEMENT=s_"+hex[:32], "TX=0x"+hex, "TRANSFER=0x"+hex, "MS=1900000000000")
-	parser := kong.Must(&commands{}, kong.Name("pact"))
+	parser := func() *kong.Kong { return kong.Must(&commands{}, kong.Name("pact")) } // each remembers its flags
 
-	require.NoError(t, kong.Visit(parser.Model.Node, func(node kong.Visitable, next kong.Next) error {
+	require.NoError(t, kong.Visit(parser().Model.Node, func(node kong.Visitable, next kong.Next) error {
 		command, ok := node.(*kong.Node)
 		if !ok || command.Type != kong.CommandNode {
 			return next(nil)
@@ -29,7 +29,7 @@ func TestEveryCommandHasAnExampleThatParses(t *testing.T) {
 		shown := false
 		example := command.Tag.Get("example")
 		for call := range strings.FieldsFuncSeq(u.run(noteCalls+"\n"+example+"\ncat calls"), func(r rune) bool { return r == '\036' }) {
-			parsed, err := parser.Parse(strings.Split(strings.TrimSuffix(call, "\037"), "\037"))
+			parsed, err := parser().Parse(strings.Split(strings.TrimSuffix(call, "\037"), "\037"))
 			if !assert.NoError(t, err, example) {
 				continue
 			}
