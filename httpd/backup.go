@@ -38,7 +38,7 @@ const (
 type Manifest struct {
 	Format  int         `json:"format"`
 	Version string      `json:"version"`
-	TakenAt wire.Millis `json:"takenAt"` // no later than the commit that it holds
+	TakenAt wire.Millis `json:"takenAt"` // of a running server, no later than the commit that it holds
 	Pacts   uint64      `json:"pacts"`
 	Bytes   int64       `json:"bytes"` // of rows and blobs, roughly, before packing
 }

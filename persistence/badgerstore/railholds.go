@@ -1,6 +1,7 @@
 package badgerstore
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/dgraph-io/badger/v4"
@@ -16,8 +17,14 @@ const tableRailHold = 'R'
 // MarkRestored holds every live rail, whether it is on or not, for a store made from a backup of that time.
 func (s *Store) MarkRestored(takenAt wire.Millis) error {
 	return s.write(func(b *batch) error {
-		b.startHold(wire.X402, takenAt)
-		b.startHold(wire.MPP, takenAt)
+		// The backup of a stopped folder knows nothing since that last served, and the folder may be an old copy.
+		var beat persistence.Heartbeat
+		if _, err := b.decode(table(tableHeartbeat), &beat); err != nil {
+			return err
+		}
+		since := min(takenAt, cmp.Or(beat.At, takenAt))
+		b.startHold(wire.X402, since)
+		b.startHold(wire.MPP, since)
 		return nil
 	})
 }

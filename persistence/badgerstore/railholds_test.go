@@ -25,3 +25,14 @@ func TestARestoreHoldsEveryLiveRailFromTheEarliestBackup(t *testing.T) {
 	}
 	require.NoError(t, store.Held(wire.Mock))
 }
+
+func TestTheBackupOfAnOldCopyIsHeldFromWhenItLastServed(t *testing.T) {
+	store, err := Open(t.TempDir(), slog.New(slog.DiscardHandler), metrics.NewSet())
+	require.NoError(t, err)
+	defer store.Close()
+	require.NoError(t, store.SaveHeartbeat(persistence.Heartbeat{At: 5}))
+	require.NoError(t, store.MarkRestored(9))
+	hold, err := store.Hold(wire.X402)
+	require.NoError(t, err)
+	require.Equal(t, &persistence.Hold{Since: 5}, hold)
+}
