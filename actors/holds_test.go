@@ -43,3 +43,26 @@ func TestAHeldRailStandsStillUntilItIsLifted(t *testing.T) {
 		s.Equal(engine.Cancelled, s.read(live).State)
 	})
 }
+
+func TestALiftLeavesEachDeadlineItsGrace(t *testing.T) {
+	for name, heldFor := range map[string]time.Duration{
+		"it fell in the hold":        5 * time.Hour,
+		"it falls just after a lift": storetest.Window.Duration() - time.Second,
+	} {
+		t.Run(name, func(t *testing.T) {
+			run(t, func(s *server) {
+				p, since := s.activeLive(), now()-engine.OutageAfter
+				s.NoError(s.store.StartHold(wire.X402, since))
+				pass(heldFor)
+				s.Equal(p.Version, s.read(p).Version)
+				s.NoError(s.EndOutage(wire.X402, since))
+				s.NoError(s.store.SetHold(wire.X402, nil))
+				lifted := now()
+				pass(2 * time.Second)
+				s.requireFullWindow(p, lifted)
+				pass(storetest.Window.Duration())
+				s.Equal(engine.ReasonUndelivered, s.read(p).Settlement.Reason)
+			})
+		})
+	}
+}

@@ -12,8 +12,8 @@ const (
 // Outage is a time in which no party could act, because the server could store nothing.
 type Outage struct {
 	From wire.Millis `json:"from"`
-	// Relapsed means that the server came back in between, never for long. A deadline
-	// that had been moved then was of no use, so all that fall within the grace move too.
+	// Relapsed means that the server came back in between, never for long, or lost what it took then.
+	// That time was of no use to the parties, so all deadlines that fall within the grace move too.
 	Relapsed bool        `json:"relapsed,omitzero"`
 	To       wire.Millis `json:"to"`
 }

@@ -38,12 +38,13 @@ func (r *Registry) Beat() error {
 	return r.beat(nil)
 }
 
-// EndOutage stores that a rail has been out of service from a time until now. It moves deadlines
-// as an outage of the server does. Call it before the rail's pacts take inputs again; it may be repeated.
+// EndOutage stores that a rail has been out of service from a time until now. Parties must send again what a restore
+// has lost, so each deadline gets the full grace, as after a relapse.
+// Call it before the rail's pacts take inputs again; it may be repeated.
 func (r *Registry) EndOutage(rail wire.Rail, from wire.Millis) error {
 	r.pulse.mutex.Lock()
 	defer r.pulse.mutex.Unlock()
-	return r.beat(&persistence.Outage{Rail: rail, Outage: engine.Outage{From: from}})
+	return r.beat(&persistence.Outage{Rail: rail, Outage: engine.Outage{From: from, Relapsed: true}})
 }
 
 // outagesOf returns the outages that may move the pact's deadline, and the time for its step. It stores one
