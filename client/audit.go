@@ -11,7 +11,7 @@ import (
 )
 
 // Audit checks a pact's history, and that the server's record is the one that
-// the history leads to. It returns the replayed pact.
+// the history leads to. It returns the replayed pact, also with an engine.OperatorDecided error.
 func (c *Client) Audit(ctx context.Context, id wire.PactID) (*engine.Pact, error) {
 	// The record is read first, so that it belongs to a prefix of the history even if the pact moves on.
 	record, err := c.Get(ctx, id)
@@ -22,9 +22,9 @@ func (c *Client) Audit(ctx context.Context, id wire.PactID) (*engine.Pact, error
 	if err != nil {
 		return nil, err
 	}
-	latest, err := engine.Audit(history)
-	if err != nil {
-		return nil, err
+	latest, finding := engine.Audit(history)
+	if latest == nil {
+		return nil, finding
 	}
 	if latest.ID != id {
 		return nil, fmt.Errorf("the server sent the history of another pact, %s", latest.ID)
@@ -38,5 +38,5 @@ func (c *Client) Audit(ctx context.Context, id wire.PactID) (*engine.Pact, error
 	if !bytes.Equal(wire.MustCanonical(replayed), wire.MustCanonical(record.Pact)) {
 		return nil, errors.New("the server's record is not the one that its history leads to")
 	}
-	return latest, nil
+	return latest, finding
 }

@@ -13,7 +13,7 @@ import (
 
 // Audit checks a history with no server: it verifies every signature, replays
 // each input under the rules, and demands the same entries and the same head.
-// It returns the pact that the history leads to.
+// It returns the pact that the history leads to, also with an OperatorDecided error.
 func Audit(history History) (*Pact, error) {
 	p, err := Replay(history.Entries)
 	switch {
@@ -24,10 +24,27 @@ func Audit(history History) (*Pact, error) {
 	case !wire.Verify(p.Evaluator.Pubkey, wire.HeadDigest(p.ID.String(), p.Head), history.Sig):
 		return nil, errors.New("the head is not signed by the evaluator key that the pact pinned")
 	}
+	var decided OperatorDecided
+	for seq, raw := range history.Entries {
+		if kind := factOf(raw).Fact; kind == factRecovered || kind == factWithdrawalRecovered {
+			decided.Entries = append(decided.Entries, seq)
+		}
+	}
+	if decided.Entries != nil {
+		return p, decided
+	}
 	return p, nil
 }
 
-// Replay is Audit without the signature over the head.
+// OperatorDecided fails the audit of a history that is intact, but moves money on the operator's word alone.
+type OperatorDecided struct{ Entries []int }
+
+func (d OperatorDecided) Error() string {
+	return fmt.Sprintf("the operator, not the rules, decided who got this pact's money: the entries %v claim a restore from a backup, "+
+		"and no party signed them. Only their sums are checked, so compare the payouts with what you agreed and with the chain", d.Entries)
+}
+
+// Replay is Audit without the signature over the head, and it takes the operator's decisions.
 func Replay(entries []jsontext.Value) (*Pact, error) {
 	if len(entries) == 0 {
 		return nil, errors.New("the history has no entries")

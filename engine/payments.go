@@ -11,18 +11,23 @@ import (
 // The entries must have passed Retrace.
 func DecidedPayers(entries []jsontext.Value) (payers []wire.PartyID) {
 	for _, raw := range entries {
-		var entry struct {
-			Input fact `json:"input"`
-		}
-		_ = json.Unmarshal(raw, &entry) // a call is no fact
-		switch entry.Input.Fact {
+		switch input := factOf(raw); input.Fact {
 		case factPaymentConfirmed, factPaymentFailed, factTransferReturned:
-			payers = append(payers, entry.Input.Party)
+			payers = append(payers, input.Party)
 		case factRecovered:
-			for _, deposit := range entry.Input.Recovery.Deposits {
+			for _, deposit := range input.Recovery.Deposits {
 				payers = append(payers, deposit.Party)
 			}
 		}
 	}
 	return payers
+}
+
+// factOf returns the zero fact for a call. The entry must have passed Retrace.
+func factOf(raw jsontext.Value) fact {
+	var entry struct {
+		Input fact `json:"input"`
+	}
+	_ = json.Unmarshal(raw, &entry) // a call is no fact
+	return entry.Input
 }

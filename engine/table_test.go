@@ -68,6 +68,7 @@ func policyOf(onFailure engine.OnFailure) *engine.Policy {
 // table is one pact with a clock. Every input that passes over it is checked
 // against the invariants of Step, and its history is audited when the test ends.
 type table struct {
+	recovered []int // the entries for which the audit must fail
 	*engine.Pact
 	t       *testing.T
 	now     wire.Millis
@@ -87,7 +88,11 @@ func create(t *testing.T, spec engine.Spec, onFailure ...engine.OnFailure) *tabl
 	p.must(p.step(input))
 	t.Cleanup(func() {
 		audited, err := engine.Audit(p.history())
-		require.NoError(t, err)
+		if p.recovered == nil {
+			require.NoError(t, err)
+		} else {
+			require.Equal(t, engine.OperatorDecided{Entries: p.recovered}, err)
+		}
 		require.Equal(t, dump(t, p.Pact), dump(t, audited))
 	})
 	return p
@@ -118,7 +123,15 @@ func dump(t *testing.T, p *engine.Pact) string {
 	return string(encoded)
 }
 
-func (p *table) step(input engine.Input) error {
+func (p *table) step(input engine.Input) (refused error) {
+	defer func() {
+		switch input.(type) {
+		case engine.Recovery, engine.RecoveredWithdrawal:
+			if refused == nil {
+				p.recovered = append(p.recovered, len(p.entries)-1)
+			}
+		}
+	}()
 	p.t.Helper()
 	before := dump(p.t, p.Pact)
 	next, err := engine.Step(p.Pact, input, p.now)

@@ -24,6 +24,8 @@ type auditReport struct {
 	Evaluator     wire.PartyID    `json:"evaluator"` // the key that vouches for the head
 	MatchesServer bool            `json:"matchesServer,omitzero"`
 	Payouts       []engine.Payout `json:"payouts"`
+	// OperatorDecided has the entries that move money on the operator's word alone.
+	OperatorDecided []int `json:"operatorDecided,omitempty"`
 }
 
 func (cmd *auditCmd) Run(ctx context.Context, s *Session) error {
@@ -35,9 +37,14 @@ func (cmd *auditCmd) Run(ctx context.Context, s *Session) error {
 	}
 	p, err := audit()
 	if err != nil {
-		return fmt.Errorf("the audit failed: %w", err)
+		err = fmt.Errorf("the audit failed: %w", err)
 	}
-	return s.Print(auditReport{true, p.ID, p.State, p.Settlement.Reason, p.Version, p.Head, p.Evaluator.Pubkey, online, p.Payouts})
+	if p == nil {
+		return err
+	}
+	decided, _ := errors.AsType[engine.OperatorDecided](err)
+	report := auditReport{err == nil, p.ID, p.State, p.Settlement.Reason, p.Version, p.Head, p.Evaluator.Pubkey, online, p.Payouts, decided.Entries}
+	return errors.Join(err, s.Print(report))
 }
 
 func (s *Session) auditFile(ctx context.Context, path string) (*engine.Pact, error) {

@@ -3,6 +3,7 @@
 package onchain
 
 import (
+	"errors"
 	"slices"
 	"strings"
 
@@ -11,6 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"pact/client"
+	"pact/engine"
 	"pact/engine/ledger"
 	"pact/engine/money"
 	"pact/rails/evm/evmtest"
@@ -48,7 +50,9 @@ func (w *world) checkBooks() {
 	require.NoError(w, err)
 	for _, p := range page.Pacts {
 		_, err := reader.Audit(w.ctx, p.ID)
-		assert.NoError(w, err)
+		if _, decided := errors.AsType[engine.OperatorDecided](err); !decided || !w.restored {
+			assert.NoError(w, err)
+		}
 	}
 }
 

@@ -9,6 +9,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -29,7 +30,7 @@ func (w *world) backUp() (restore func()) {
 	w.operate("backup", "--out", file, "--with-keys")
 	return func() {
 		w.kill()
-		w.dataDir = filepath.Join(w.TempDir(), "restored")
+		w.dataDir, w.restored = filepath.Join(w.TempDir(), "restored"), true
 		w.operate("restore", "--from", file)
 		w.start()
 	}
@@ -44,7 +45,7 @@ func (w *world) copyFiles() (restore func()) {
 	w.start()
 	return func() {
 		w.kill()
-		w.dataDir = copied
+		w.dataDir, w.restored = copied, true
 		w.start()
 	}
 }
@@ -344,5 +345,67 @@ func TestAServerOnCopiedFilesHoldsItself(t *testing.T) {
 		w.start()
 		w.requireHeld(false)
 		require.Equal(w, engine.ReasonRecovered, d.pact().Settlement.Reason)
+	})
+}
+
+func TestReconcileReadsManyPagesAndResumes(t *testing.T) {
+	const page = 2000
+	onEach(t, onBase, func(w *world) {
+		first, last := w.fundedSale(), w.fundedSale()
+		restore := w.backUp()
+		first.settle()
+		first.awaitPayouts()
+		w.chain.Call(nil, "anvil_mine", page+300, 0)
+		last.settle()
+		last.awaitPayouts()
+		restore()
+
+		var firstPages atomic.Int64
+		var broken atomic.Bool
+		broken.Store(true)
+		w.node.Before("eth_getLogs", func(call *evmtest.Call) error {
+			if strings.Contains(string(call.Params[0]), `"fromBlock":"0x0"`) {
+				firstPages.Add(1)
+			} else if broken.Load() {
+				return evmtest.HangUp(call)
+			}
+			return nil
+		})
+		w.refuses("what was read is kept")
+		require.Positive(w, firstPages.Swap(0))
+		broken.Store(false)
+		left := w.reconcile()
+		require.Zero(w, firstPages.Load())
+		require.Empty(w, left.Unmatched)
+		w.lift()
+		for _, d := range []deal{first, last} {
+			require.Equal(w, engine.ReasonRecovered, d.pact().Settlement.Reason)
+		}
+	})
+}
+
+func TestAnAuditSaysThatTheOperatorDecided(t *testing.T) {
+	onEach(t, onBase, func(w *world) {
+		d := w.fundedSale()
+		restore := w.backUp()
+		d.settle()
+		d.awaitPayouts()
+		restore()
+		w.reconcile()
+		w.lift()
+
+		audit := exec.CommandContext(w.ctx, executable, "audit", d.id.String())
+		audit.Env = []string{"PACT_HOME=" + w.TempDir(), "PACT_SERVER=" + w.url}
+		printed, err := audit.Output()
+		var exit *exec.ExitError
+		require.ErrorAs(w, err, &exit)
+		require.Contains(w, string(exit.Stderr), "the operator, not the rules, decided")
+		var said struct {
+			OK      *bool    `json:"ok"`
+			Decided []uint64 `json:"operatorDecided"`
+		}
+		require.NoError(w, json.Unmarshal(printed, &said))
+		require.Equal(w, new(false), said.OK)
+		require.Equal(w, []uint64{d.pact().Version - 1}, said.Decided)
 	})
 }

@@ -100,6 +100,7 @@ type world struct {
 	url      string
 	http     *http.Client
 	dataDir  string
+	restored bool
 	settings []string
 	server   atomic.Pointer[child.Server]
 	// onAnswer runs when an answer reaches the front. Its error loses the answer.
