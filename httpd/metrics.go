@@ -43,6 +43,7 @@ func registerTally(set *metrics.Set, store persistence.Store, settings *Settings
 		gauge(oldestSeconds(engine.QueueDeadlines), "pact_deadline_overdue_seconds")
 		gauge(float64(tally.Pending.BlockedPayouts), "pact_blocked_payouts")
 		gauge(float64(store.Referrals()), "pact_referred_disputes")
+		gauge(float64(store.LiveReferrals()), "pact_referred_live_disputes")
 		gauge(float64(tally.MockBlobBytes), "pact_mock_blob_bytes")
 		writable := 0.0
 		if store.Health() == nil {

@@ -15,6 +15,8 @@ type Cases interface {
 	Case(id wire.PactID) (Case, error)
 	// Referrals counts the disputes that wait for the operator.
 	Referrals() int64
+	// LiveReferrals counts those of them that are on a live rail.
+	LiveReferrals() int64
 	// MockHearings is how often a model was asked about play money on a day.
 	MockHearings(day int64) (int, error)
 	// CountMockHearing adds one to that, unless it has reached the limit.

@@ -2,6 +2,7 @@
 package evaluator
 
 import (
+	"errors"
 	"math"
 	"sync"
 	"time"
@@ -159,6 +160,10 @@ func (e *Evaluator) load(id wire.PactID) (*engine.Pact, persistence.Case, error)
 }
 
 func (e *Evaluator) failed(id wire.PactID, err error) {
+	if errors.Is(err, persistence.ErrHeld) { // the hold has an alert of its own
+		e.note(id, try{Queued, err.Error()})
+		return
+	}
 	e.outages.Inc()
 	e.note(id, try{Retrying, err.Error()})
 	e.supervisor.Log.Warn("judging failed and will be tried again", "pact", id, "error", err)

@@ -314,3 +314,34 @@ func TestImagesFollowTheSandbox(t *testing.T) {
 		c.Empty(hanging.Now())
 	})
 }
+
+func TestADisputeOnAHeldRailWaitsAndIsNoFailure(t *testing.T) {
+	run(t, func(c *court) {
+		c.runner.hangs.Store(true)
+		id := c.dispute(live, "true")
+		c.NoError(c.Store.StartHold(live, 1))
+		c.stop()
+		c.runner.hangs.Store(false)
+		c.restart(c.model, c.runner)
+		pass(10 * time.Second)
+		c.Zero(c.metrics.GetOrCreateCounter("pact_evaluator_failures_total").Get())
+		c.waiting(id, evaluator.Queued, "this rail is held")
+
+		c.NoError(c.Store.SetHold(live, nil))
+		pass(time.Minute)
+		c.verdict(id)
+	})
+}
+
+func TestReferralsOverLiveMoneyAreCountedApart(t *testing.T) {
+	run(t, func(c *court) {
+		c.restart(judge.Stub{}, c.runner)
+		c.dispute(wire.Mock)
+		c.Zero(c.Store.LiveReferrals())
+		id := c.dispute(live)
+		c.restart(judge.Stub{}, c.runner)
+		c.EqualValues(1, c.Store.LiveReferrals())
+		c.operatorRules(id)
+		c.Zero(c.Store.LiveReferrals())
+	})
+}

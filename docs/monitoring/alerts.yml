@@ -75,7 +75,7 @@ groups:
         annotations: {summary: Judging keeps failing.}
 
       - alert: PactDisputesWaiting
-        expr: pact_referred_disputes > 0
+        expr: pact_referred_live_disputes > 0
         for: 1m
         labels: {severity: warning}
-        annotations: {summary: "{{ $value }} disputes wait for your verdict."}
+        annotations: {summary: "{{ $value }} disputes over live money wait for your verdict."}

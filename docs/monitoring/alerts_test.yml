@@ -131,7 +131,8 @@ tests:
     interval: 1m
     input_series:
       - *up
-      - {series: 'pact_referred_disputes', values: 0 0 1 1 0}
+      - {series: 'pact_referred_disputes', values: 1 1 2 2 1}
+      - {series: 'pact_referred_live_disputes', values: 0 0 1 1 0}
     promql_expr_test:
       - {expr: *firing, eval_time: 1m, exp_samples: []}
       - {expr: *firing, eval_time: 3m, exp_samples: [{labels: '{alertname="PactDisputesWaiting"}', value: 1}]}

@@ -26,7 +26,7 @@ func (s *Store) SaveCase(pact *engine.Pact, c persistence.Case) error {
 		if !pact.Rail.Live() {
 			b.Tally.MockBlobBytes += c.Size - old.Size
 		}
-		b.replaceCase(pact.ID, old, c)
+		b.replaceCase(pact, old, c)
 		b.holdDossier(pact.ID, old, c)
 		return nil
 	})
@@ -44,6 +44,9 @@ func (s *Store) Case(id wire.PactID) (c persistence.Case, err error) {
 // Referrals implements persistence.Store.
 func (s *Store) Referrals() int64 { return s.head.Load().Referrals }
 
+// LiveReferrals implements persistence.Store.
+func (s *Store) LiveReferrals() int64 { return s.head.Load().LiveReferrals }
+
 // closeCase keeps only the dossier's hash and size once a dispute is over, so that the parties can still download it.
 func (b *batch) closeCase(before, after *engine.Pact) {
 	if before == nil || !before.Judging() || after.Judging() {
@@ -52,21 +55,27 @@ func (b *batch) closeCase(before, after *engine.Pact) {
 	var old persistence.Case
 	found, err := b.decode(caseKey(after.ID), &old)
 	if b.fail(err); found {
-		b.replaceCase(after.ID, old, persistence.Case{Dossier: old.Dossier, Size: old.Size})
+		b.replaceCase(after, old, persistence.Case{Dossier: old.Dossier, Size: old.Size})
 	}
 }
 
-func (b *batch) replaceCase(id wire.PactID, old, next persistence.Case) {
+func (b *batch) replaceCase(pact *engine.Pact, old, next persistence.Case) {
 	if old.Referred() {
-		b.Referrals--
+		b.countReferrals(pact.Rail, -1)
 	}
 	if next.Referred() {
-		b.Referrals++
+		b.countReferrals(pact.Rail, +1)
 	}
 	if next.Frozen() || next.Referred() {
-		b.encode(caseKey(id), next)
+		b.encode(caseKey(pact.ID), next)
 	} else {
-		b.delete(caseKey(id))
+		b.delete(caseKey(pact.ID))
+	}
+}
+
+func (h *head) countReferrals(rail wire.Rail, more int64) {
+	if h.Referrals += more; rail.Live() {
+		h.LiveReferrals += more
 	}
 }
 

@@ -187,7 +187,7 @@ func (c *check) checkStates() {
 
 // checkHead holds the ledger and the counts against the histories and the cases.
 func (c *check) checkHead() error {
-	var referrals int64
+	var counted head
 	err := eachJSON(c, table(tableCase), func(k key, kept *persistence.Case) (key, error) {
 		snapshot, err := c.owningPact(wire.PactID(k[1:]))
 		switch {
@@ -198,7 +198,7 @@ func (c *check) checkHead() error {
 		case kept.Referred() && !snapshot.Pact.Judging():
 			return nil, fmt.Errorf("the pact %s waits for no ruling", snapshot.Pact.ID)
 		case kept.Referred():
-			referrals++
+			counted.countReferrals(snapshot.Pact.Rail, 1)
 		}
 		return k, nil
 	})
@@ -213,7 +213,8 @@ func (c *check) checkHead() error {
 	c.same("the tally of open pacts by evaluator key", stored.OpenByJudge, want.OpenByJudge)
 	c.same("the tally of pending work", stored.Pending, want.Pending)
 	c.same("the tally of mock blob bytes", stored.MockBlobBytes, want.MockBlobBytes)
-	c.same("the count of referred disputes", c.Referrals, referrals)
+	c.same("the count of referred disputes", c.Referrals, counted.Referrals)
+	c.same("the count of referred disputes over live money", c.LiveReferrals, counted.LiveReferrals)
 	c.same("the number of the last change", c.LastChange, c.lastChange)
 	return err
 }

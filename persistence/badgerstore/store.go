@@ -58,12 +58,13 @@ var _ persistence.Store = (*Store)(nil)
 
 // head is the state after a commit.
 type head struct {
-	stamp      uint64
-	LastSerial persistence.Serial `json:"lastSerial"`
-	LastChange uint64             `json:"lastChange"`
-	Rebuilding bool               `json:"rebuilding,omitzero"`
-	Referrals  int64              `json:"referrals,omitzero"`
-	Tally      *engine.Tally      `json:"tally"`
+	stamp         uint64
+	LastSerial    persistence.Serial `json:"lastSerial"`
+	LastChange    uint64             `json:"lastChange"`
+	Rebuilding    bool               `json:"rebuilding,omitzero"`
+	Referrals     int64              `json:"referrals,omitzero"`
+	LiveReferrals int64              `json:"liveReferrals,omitzero"`
+	Tally         *engine.Tally      `json:"tally"`
 	// DeletedBytes counts the large values deleted since the last compact.
 	DeletedBytes int64 `json:"deletedBytes,omitzero"`
 }
