@@ -21,21 +21,28 @@ import (
 )
 
 func TestTheManualsFirstTradeRunsAsWritten(t *testing.T) {
-	for _, path := range []string{"README.md", "docs/cli.md"} {
-		t.Run(path, func(t *testing.T) {
-			u := newUser(t)
-			u.env = append(u.env, "PACT_SERVER="+httpdtest.Start(t).URL)
-			page, err := os.ReadFile("../../" + path)
-			require.NoError(t, err)
-			blocks := shellBlocks(string(page))
-			trade := slices.IndexFunc(blocks, func(block string) bool { return strings.Contains(block, "buyer init") })
-			require.NotEqual(t, -1, trade)
+	u := newUser(t)
+	u.env = append(u.env, "PACT_SERVER="+httpdtest.Start(t).URL)
+	page, err := os.ReadFile(readme)
+	require.NoError(t, err)
+	blocks := shellBlocks(string(page))
+	trade := slices.IndexFunc(blocks, func(block string) bool { return strings.Contains(block, "buyer init") })
+	require.NotEqual(t, -1, trade)
 
-			output := u.run(blocks[trade])
-			assert.Contains(t, output, `"reason": "cosigned"`)
-			assert.Contains(t, output, `"matchesServer": true`)
-		})
-	}
+	output := u.run(blocks[trade])
+	assert.Contains(t, output, `"reason": "cosigned"`)
+	assert.Contains(t, output, `"matchesServer": true`)
+}
+
+func TestTheManualsMCPConfigurationStartsInAnEmptyHome(t *testing.T) {
+	u := newUser(t)
+	page, err := os.ReadFile("../../docs/mcp.md")
+	require.NoError(t, err)
+	args := captures(`"args": \[(.*?)\]`, string(page))
+	require.NotEmpty(t, args)
+
+	u.run("pact init; pact " + strings.ReplaceAll(args[0], ",", "") + " </dev/null")
+	assert.DirExists(t, u.home+"/pact-work")
 }
 
 func TestTheGuideRunsAsWritten(t *testing.T) {
