@@ -82,7 +82,7 @@ func (s *Server) export(store exporter, blobStore *blobs.Store) func(archive.Put
 	}
 }
 
-// export gives put one commit of the store, and the blobs that it holds.
+// export gives put one commit of the store, and the blobs that its pacts use.
 func export(store exporter, blobStore *blobs.Store, now wire.Millis, put archive.Put) error {
 	return store.Export(func(commit badgerstore.Commit) error {
 		rowBytes, rowErr := commit.Bytes()
@@ -103,7 +103,7 @@ func export(store exporter, blobStore *blobs.Store, now wire.Millis, put archive
 			return err
 		}
 		return commit.EachBlob(func(blob wire.Stored) error {
-			body, err := blobStore.OpenHeld(blob)
+			body, err := blobStore.OpenInUse(blob)
 			if errors.Is(err, blobs.ErrDamaged) { // one lost file must not leave the money without a backup
 				return put.Bytes(memberLost+blob.Hash.String(), []byte(err.Error()))
 			} else if err != nil {

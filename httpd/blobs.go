@@ -29,12 +29,12 @@ func (s *Settings) blobPlace() string {
 }
 
 // startBlobs opens the blob store, and refuses one that lacks what the last one held.
-func (s *Server) startBlobs(holds persistence.Holds) (*blobs.Store, error) {
+func (s *Server) startBlobs(uses persistence.BlobUses) (*blobs.Store, error) {
 	store, err := s.settings.OpenBlobs()
 	if err != nil {
 		return nil, err
 	}
-	if err := store.Adopt(holds, s.settings.blobPlace()); err != nil {
+	if err := store.Adopt(uses, s.settings.blobPlace()); err != nil {
 		return nil, err
 	}
 	faults := s.metrics.NewCounter("pact_blob_errors_total")

@@ -78,7 +78,7 @@ func (c Chore) checkBlobs(ctx context.Context, store *badgerstore.Stopped, damag
 				if !errors.Is(fault, blobs.ErrDamaged) {
 					return fault
 				}
-				pact, _, err := store.Holder(blob.Hash)
+				pact, _, err := store.PactUsing(blob.Hash)
 				damaged(fmt.Sprintf("pact %s: %v", pact, fault))
 				return err
 			})
@@ -94,9 +94,9 @@ func (c Chore) checkBlobs(ctx context.Context, store *badgerstore.Stopped, damag
 		return count, err
 	}
 	return count, blobStore.EachLocal(func(hash wire.Digest) error {
-		_, held, err := store.Holder(hash)
-		if !held && !loose[hash] {
-			damaged(fmt.Sprintf("the blob %s is stray: no pact holds it, and it does not wait to be deleted", hash))
+		_, used, err := store.PactUsing(hash)
+		if !used && !loose[hash] {
+			damaged(fmt.Sprintf("the blob %s is stray: no pact uses it, and it does not wait to be deleted", hash))
 		}
 		return cmp.Or(err, ctx.Err())
 	})

@@ -209,7 +209,7 @@ func (r *restoration) putBlob(hash string, body io.Reader) error {
 
 // finish makes sure of the blobs, and holds the live rails.
 func (r *restoration) finish(store *badgerstore.Store, blobPlace string) error {
-	for blob, err := range persistence.EachHeldBlob(store) {
+	for blob, err := range persistence.EachBlobInUse(store) {
 		if err != nil {
 			return err
 		}

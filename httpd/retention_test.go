@@ -148,7 +148,7 @@ func TestAFailingBlobStoreLosesNothing(t *testing.T) {
 	require.Zero(t, service.Count())
 }
 
-func TestAnotherBlobStoreMustHaveTheHeldBlobs(t *testing.T) {
+func TestAnotherBlobStoreMustHaveTheBlobsInUse(t *testing.T) {
 	w := newWorld(t)
 	id := w.active().ID
 	w.upload(id, "report")

@@ -24,7 +24,7 @@ type Store interface {
 	Cases
 	Claims
 	Heartbeats
-	Holds
+	BlobUses
 	Transfers
 	RailHolds
 

@@ -72,7 +72,7 @@ func (v *Vault) Open(token string) (wire.Stored, io.ReadCloser, error) {
 	}
 	hash := wire.Digest(raw)
 	// A store that cannot say is no reason to withhold a blob.
-	if held, err := v.Store.BlobHeld(hash); err == nil && !held {
+	if used, err := v.Store.BlobInUse(hash); err == nil && !used {
 		return wire.Stored{}, nil, errGone
 	}
 	body, size, err := v.Blobs.Open(hash)

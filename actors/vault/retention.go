@@ -54,7 +54,7 @@ func (r Retention) deleteLoose(now wire.Millis, stopping func() bool) error {
 
 // delete forgets the note last, so that a crash repeats the deletion.
 func (r Retention) delete(blob persistence.LooseBlob, now wire.Millis) error {
-	failed := r.Blobs.Delete(blob.Hash, func() (bool, error) { return r.Store.BlobHeld(blob.Hash) })
+	failed := r.Blobs.Delete(blob.Hash, func() (bool, error) { return r.Store.BlobInUse(blob.Hash) })
 	if errors.Is(failed, blobs.ErrInUse) {
 		return nil
 	}

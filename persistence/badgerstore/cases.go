@@ -27,7 +27,7 @@ func (s *Store) SaveCase(pact *engine.Pact, c persistence.Case) error {
 			b.Tally.MockBlobBytes += c.Size - old.Size
 		}
 		b.replaceCase(pact, old, c)
-		b.holdDossier(pact.ID, old, c)
+		b.useDossier(pact.ID, old, c)
 		return nil
 	})
 }

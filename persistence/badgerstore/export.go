@@ -125,10 +125,10 @@ func (i *Importer) Close() error {
 	return err
 }
 
-// EachBlob visits each blob that a pact holds, once.
+// EachBlob visits each blob that a pact uses, once.
 func (c Commit) EachBlob(visit func(wire.Stored) error) error {
 	var last wire.Digest
-	return c.r.eachRow(table(tableHold), func(k key, size []byte) error {
+	return c.r.eachRow(table(tableBlobUse), func(k key, size []byte) error {
 		if len(k) <= len(last) || len(size) != 8 {
 			return fmt.Errorf("%s cannot be decoded", describe(k))
 		}
@@ -140,7 +140,7 @@ func (c Commit) EachBlob(visit func(wire.Stored) error) error {
 	})
 }
 
-// BlobBytes sums the blobs that pacts hold.
+// BlobBytes sums the blobs that pacts use.
 func (c Commit) BlobBytes() (size int64, err error) {
 	err = c.EachBlob(func(blob wire.Stored) error {
 		size += blob.Size

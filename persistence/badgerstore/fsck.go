@@ -45,7 +45,7 @@ var tableKinds = map[byte]tableKind{
 	tableStates:        {"state index", true},
 	tableCharter:       {"charter", true},
 	tableObjection:     {"objection", true},
-	tableHold:          {"blob hold", true},
+	tableBlobUse:       {"blob use", true},
 	tableRelease:       {"blob release", true},
 	tableLoose:         {"loose blob", false},
 	tableHeartbeat:     {"heartbeat", false},

@@ -53,7 +53,7 @@ func TestCheckFindsDamageInEachKindOfRow(t *testing.T) {
 		"stray":   {"loose blob", "change of address", "access call", "address", "escrow account", "transfer", "rail hold", "heartbeat"},
 	}
 	// The message names the table, or else this.
-	telltale := map[string]string{"history": "its history|version|stray", "charter": "charter", "case": "case|referred|blob hold", "event": "event", "offer": "offer"}
+	telltale := map[string]string{"history": "its history|version|stray", "charter": "charter", "case": "case|referred|blob use", "event": "event", "offer": "offer"}
 	for table, name := range badgerstore.TableNames() {
 		at := slices.IndexFunc(rows, func(row badgerstore.Row) bool { return row.Key[0] == table })
 		if table == '#' || !assert.GreaterOrEqual(t, at, 0, "the fixture has no %s row", name) {

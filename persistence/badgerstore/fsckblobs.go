@@ -8,32 +8,32 @@ import (
 	"pact/persistence"
 )
 
-// checkHolds demands that a pact holds its uploads and its dossier, unless their time is over and it has let go of all.
+// checkBlobUses demands that a pact uses its uploads and its dossier, unless their time is over and it has let go of all.
 // It returns what those two add to Tally.MockBlobBytes, beyond what Tally.Apply counts.
-func (c *check) checkHolds(serial persistence.Serial, pact *engine.Pact) (mockBytes int64) {
+func (c *check) checkBlobUses(serial persistence.Serial, pact *engine.Pact) (mockBytes int64) {
 	if len(pact.Blobs) == 0 && pact.DisputedAt == 0 {
 		return 0
 	}
 	var kept persistence.Case
 	_, _ = c.decode(caseKey(pact.ID), &kept) // checkHead reports a damaged case
-	held, uploaded := map[wire.Digest]int64{}, int64(0)
+	used, uploaded := map[wire.Digest]int64{}, int64(0)
 	for _, blob := range pact.Blobs {
-		held[blob.Hash], uploaded = blob.Size, uploaded+blob.Size
+		used[blob.Hash], uploaded = blob.Size, uploaded+blob.Size
 	}
 	if kept.Frozen() {
-		held[kept.Dossier] = kept.Size
+		used[kept.Dossier] = kept.Size
 	}
 	switch ended := pact.State.Ended(); {
 	case ended && pact.ClosedAt+persistence.BlobRetention <= c.now && !c.has(releaseKey(pact)):
-		held, mockBytes = nil, -uploaded
+		used, mockBytes = nil, -uploaded
 	case ended:
 		c.expect(pactName{pact}, releaseKey(pact), key{}.number(uint64(serial)))
 		fallthrough
 	default:
 		mockBytes = kept.Size
 	}
-	for hash, size := range held {
-		c.expect(pactName{pact}, holdKey(hash, pact.ID), key{}.number(uint64(size)))
+	for hash, size := range used {
+		c.expect(pactName{pact}, useKey(hash, pact.ID), key{}.number(uint64(size)))
 	}
 	if pact.Rail.Live() {
 		return 0
@@ -41,13 +41,13 @@ func (c *check) checkHolds(serial persistence.Serial, pact *engine.Pact) (mockBy
 	return mockBytes
 }
 
-// Holder returns a pact that holds a blob.
-func (s *Stopped) Holder(hash wire.Digest) (pact wire.PactID, held bool, err error) {
-	err = s.scan(holdsOf(hash), holdsOf(hash), func(id []byte, _ *badger.Item) (bool, error) {
-		held = copy(pact[:], id) > 0
+// PactUsing returns a pact that uses a blob.
+func (s *Stopped) PactUsing(hash wire.Digest) (pact wire.PactID, used bool, err error) {
+	err = s.scan(usesOf(hash), usesOf(hash), func(id []byte, _ *badger.Item) (bool, error) {
+		used = copy(pact[:], id) > 0
 		return false, nil
 	})
-	return pact, held, err
+	return pact, used, err
 }
 
 // LooseBlobs returns the blobs that wait to be deleted, and so may be there or not.

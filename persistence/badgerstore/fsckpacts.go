@@ -96,7 +96,7 @@ func (c *check) checkPact(serial persistence.Serial) (err error) {
 	if pact.Rail.Live() {
 		c.checkPayments(serial, commits)
 	}
-	return c.add(commits, c.checkHolds(serial, pact))
+	return c.add(commits, c.checkBlobUses(serial, pact))
 }
 
 // add counts a pact into the sums.

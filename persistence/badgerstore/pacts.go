@@ -65,7 +65,7 @@ func (s *Store) Commit(change *persistence.Change) error {
 		}
 		s.requeue(b, after.ID, before.Agenda(), after.Agenda())
 		b.closeCase(before, after)
-		b.holdBlobs(serial, before, after)
+		b.useBlobs(serial, before, after)
 		b.recordParties(parties, b.LastChange)
 		b.bind(bindings)
 		b.claim(after.Rail, change.Claims)

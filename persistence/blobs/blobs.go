@@ -81,7 +81,7 @@ func (s *Store) Stage(body io.Reader) (*Staged, error) {
 	return staged, nil
 }
 
-// Keep makes the blob durable under its hash. Nothing deletes it before Discard, so that the caller can first record who holds it.
+// Keep makes the blob durable under its hash. Nothing deletes it before Discard, so that the caller can first record who uses it.
 func (s *Staged) Keep() error {
 	if s.keeping = s.keeping || s.store.traffic.startKeeping(s.Hash); !s.keeping {
 		return ErrLeaving
@@ -89,9 +89,9 @@ func (s *Staged) Keep() error {
 	return s.store.fault(s.store.shelf.put(s.Stored, s.file))
 }
 
-// KeepForPact is Keep for a blob that a pact is about to hold. If none does, retention deletes it an hour later.
-func (s *Staged) KeepForPact(holds persistence.Holds, now wire.Millis) error {
-	if err := holds.NoteLooseBlob(persistence.LooseBlob{Due: now + looseLife, Hash: s.Hash}); err != nil {
+// KeepForPact is Keep for a blob that a pact is about to use. If none does, retention deletes it an hour later.
+func (s *Staged) KeepForPact(uses persistence.BlobUses, now wire.Millis) error {
+	if err := uses.NoteLooseBlob(persistence.LooseBlob{Due: now + looseLife, Hash: s.Hash}); err != nil {
 		return err
 	}
 	return s.Keep()

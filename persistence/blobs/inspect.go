@@ -23,8 +23,8 @@ func Read(dir string, remote Remote) (*Store, error) {
 	return &Store{shelf: shelf}, err
 }
 
-// OpenHeld opens a blob that must be there, with that size.
-func (s *Store) OpenHeld(blob wire.Stored) (io.ReadCloser, error) {
+// OpenInUse opens a blob that must be there, with that size.
+func (s *Store) OpenInUse(blob wire.Stored) (io.ReadCloser, error) {
 	body, size, err := s.shelf.open(blob.Hash)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
@@ -39,7 +39,7 @@ func (s *Store) OpenHeld(blob wire.Stored) (io.ReadCloser, error) {
 
 // Verify reads a blob whole, and shows its bytes to progress.
 func (s *Store) Verify(blob wire.Stored, progress io.Writer) error {
-	body, err := s.OpenHeld(blob)
+	body, err := s.OpenInUse(blob)
 	if err != nil {
 		return err
 	}

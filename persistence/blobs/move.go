@@ -14,10 +14,10 @@ import (
 
 const parallelLookups = 16
 
-// Adopt records that the held blobs are in this store, which place names. If they
+// Adopt records that the blobs in use are in this store, which place names. If they
 // were elsewhere, it first proves that the store works and has every one of them.
-func (s *Store) Adopt(holds persistence.Holds, place string) error {
-	old, err := holds.BlobPlace()
+func (s *Store) Adopt(uses persistence.BlobUses, place string) error {
+	old, err := uses.BlobPlace()
 	if err != nil || old == place {
 		return err
 	}
@@ -26,10 +26,10 @@ func (s *Store) Adopt(holds persistence.Holds, place string) error {
 			return fmt.Errorf("the blob store %s does not work: %w", place, err)
 		}
 	}
-	if err := s.findHeld(holds); err != nil {
-		return fmt.Errorf("pacts hold blobs that were kept in %s; copy them to %s, or change the setting back: %w", old, place, err)
+	if err := s.findInUse(uses); err != nil {
+		return fmt.Errorf("pacts use blobs that were kept in %s; copy them to %s, or change the setting back: %w", old, place, err)
 	}
-	return holds.SetBlobPlace(place)
+	return uses.SetBlobPlace(place)
 }
 
 func (s *Store) probe() error {
@@ -47,10 +47,10 @@ func (s *Store) probe() error {
 	return s.shelf.remove(staged.Hash)
 }
 
-func (s *Store) findHeld(holds persistence.Holds) error {
+func (s *Store) findInUse(uses persistence.BlobUses) error {
 	lookups, allFound := errgroup.WithContext(context.Background())
 	lookups.SetLimit(parallelLookups)
-	for blob, err := range persistence.EachHeldBlob(holds) {
+	for blob, err := range persistence.EachBlobInUse(uses) {
 		if allFound.Err() != nil {
 			break
 		}

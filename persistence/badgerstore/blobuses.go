@@ -12,16 +12,16 @@ import (
 )
 
 const (
-	tableHold    = 'B' // hash, pact id → the blob's size
-	tableRelease = 'C' // closedAt, pact id → serial; only for a pact that may hold blobs
+	tableBlobUse = 'B' // hash, pact id → the blob's size
+	tableRelease = 'C' // closedAt, pact id → serial; only for a pact that may use blobs
 	tableLoose   = 'D' // due, hash
 )
 
 var keyBlobPlace = key("#blobs")
 
-func holdsOf(hash wire.Digest) key { return append(table(tableHold), hash[:]...) }
+func usesOf(hash wire.Digest) key { return append(table(tableBlobUse), hash[:]...) }
 
-func holdKey(hash wire.Digest, id wire.PactID) key { return append(holdsOf(hash), id[:]...) }
+func useKey(hash wire.Digest, id wire.PactID) key { return append(usesOf(hash), id[:]...) }
 
 func releaseKey(pact *engine.Pact) key {
 	return append(table(tableRelease).number(uint64(pact.ClosedAt)), pact.ID[:]...)
@@ -31,54 +31,54 @@ func looseKey(blob persistence.LooseBlob) key {
 	return append(table(tableLoose).number(uint64(blob.Due)), blob.Hash[:]...)
 }
 
-func (b *batch) hold(id wire.PactID, hash wire.Digest, size int64) {
-	b.set(holdKey(hash, id), key{}.number(uint64(size)))
+func (b *batch) use(id wire.PactID, hash wire.Digest, size int64) {
+	b.set(useKey(hash, id), key{}.number(uint64(size)))
 }
 
 func (b *batch) letGo(id wire.PactID, blob persistence.LooseBlob) {
-	b.delete(holdKey(blob.Hash, id))
+	b.delete(useKey(blob.Hash, id))
 	b.set(looseKey(blob), nil)
 }
 
-// holdBlobs holds a change's uploads, and queues their release when the pact ends.
-func (b *batch) holdBlobs(serial persistence.Serial, before, after *engine.Pact) {
+// useBlobs records a change's uploads as in use, and queues their release when the pact ends.
+func (b *batch) useBlobs(serial persistence.Serial, before, after *engine.Pact) {
 	if before == nil {
 		before = &engine.Pact{}
 	}
 	for _, blob := range after.Blobs[len(before.Blobs):] {
-		b.hold(after.ID, blob.Hash, blob.Size)
+		b.use(after.ID, blob.Hash, blob.Size)
 	}
-	mayHold := len(after.Blobs) > 0 || after.DisputedAt != 0
-	if mayHold && after.State.Ended() && !before.State.Ended() {
+	mayUse := len(after.Blobs) > 0 || after.DisputedAt != 0
+	if mayUse && after.State.Ended() && !before.State.Ended() {
 		b.set(releaseKey(after), key{}.number(uint64(serial)))
 	}
 }
 
-// holdDossier moves a pact's hold from the dossier of one case to that of the next.
-func (b *batch) holdDossier(id wire.PactID, old, next persistence.Case) {
+// useDossier moves a pact from the dossier of one case to that of the next.
+func (b *batch) useDossier(id wire.PactID, old, next persistence.Case) {
 	if old.Frozen() && old.Dossier != next.Dossier {
 		b.letGo(id, persistence.LooseBlob{Hash: old.Dossier})
 	}
 	if next.Frozen() {
-		b.hold(id, next.Dossier, next.Size)
+		b.use(id, next.Dossier, next.Size)
 	}
 }
 
-// BlobHeld implements persistence.Store.
-func (s *Store) BlobHeld(hash wire.Digest) (held bool, err error) {
+// BlobInUse implements persistence.Store.
+func (s *Store) BlobInUse(hash wire.Digest) (used bool, err error) {
 	err = s.view(func(r reader) error {
-		return r.scan(holdsOf(hash), holdsOf(hash), func([]byte, *badger.Item) (bool, error) {
-			held = true
+		return r.scan(usesOf(hash), usesOf(hash), func([]byte, *badger.Item) (bool, error) {
+			used = true
 			return false, nil
 		})
 	})
-	return held, cmp.Or(err, s.Health())
+	return used, cmp.Or(err, s.Health())
 }
 
-// HeldBlobs implements persistence.Store.
-func (s *Store) HeldBlobs(after wire.Digest, limit int) (blobs []wire.Stored, err error) {
+// BlobsInUse implements persistence.Store.
+func (s *Store) BlobsInUse(after wire.Digest, limit int) (blobs []wire.Stored, err error) {
 	err = s.view(func(r reader) error {
-		return r.scan(table(tableHold), holdsOf(after), func(suffix []byte, row *badger.Item) (bool, error) {
+		return r.scan(table(tableBlobUse), usesOf(after), func(suffix []byte, row *badger.Item) (bool, error) {
 			if wire.Digest(suffix) == after {
 				return true, nil
 			}
@@ -133,11 +133,11 @@ func (b *batch) release(pact *engine.Pact, now wire.Millis) error {
 	if _, err := b.decode(caseKey(pact.ID), &kept); err != nil {
 		return err
 	}
-	held := slices.Clip(pact.Blobs)
+	used := slices.Clip(pact.Blobs)
 	if kept.Frozen() {
-		held = append(held, engine.Blob{Hash: kept.Dossier, Size: kept.Size})
+		used = append(used, engine.Blob{Hash: kept.Dossier, Size: kept.Size})
 	}
-	for _, blob := range held {
+	for _, blob := range used {
 		b.letGo(pact.ID, persistence.LooseBlob{Due: now, Hash: blob.Hash})
 		if !pact.Rail.Live() {
 			b.Tally.MockBlobBytes -= blob.Size
