@@ -59,7 +59,7 @@ func (s *Store) AddressRequested(call wire.Digest) (filed bool, err error) {
 }
 
 func (r reader) addressRequested(call wire.Digest) (bool, error) {
-	return r.get(addressCallKey(call), func([]byte) error { return nil })
+	return r.exists(addressCallKey(call))
 }
 
 func (r reader) lastAddressRequest(rail wire.Rail, party wire.PartyID) (last persistence.AddressRequest, err error) {

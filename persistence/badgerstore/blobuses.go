@@ -99,7 +99,7 @@ func (s *Store) BlobsReleased(pact *engine.Pact) (released bool, err error) {
 		return false, nil
 	}
 	err = s.view(func(r reader) error {
-		queued, err := r.get(releaseKey(pact), func([]byte) error { return nil })
+		queued, err := r.exists(releaseKey(pact))
 		released = !queued
 		return err
 	})
@@ -126,7 +126,7 @@ func (s *Store) ReleaseBlobs(now wire.Millis, limit int) error {
 }
 
 func (b *batch) release(pact *engine.Pact, now wire.Millis) error {
-	if queued, err := b.get(releaseKey(pact), func([]byte) error { return nil }); err != nil || !queued {
+	if queued, err := b.exists(releaseKey(pact)); err != nil || !queued {
 		return err
 	}
 	var kept persistence.Case

@@ -55,7 +55,7 @@ func (r reader) eventHead() (h eventHead, err error) {
 }
 
 func (r reader) hasEvent(id stream.ID) (bool, error) {
-	return r.get(eventIDKey(id), func([]byte) error { return nil })
+	return r.exists(eventIDKey(id))
 }
 
 func (r reader) publisherCost(publisher wire.PartyID) (row key, cost int64, err error) {

@@ -252,7 +252,7 @@ func eachJSON[T any](c *check, prefix key, judge func(k key, value *T) (key, err
 }
 
 func (r reader) has(k key) bool {
-	found, err := r.get(k, func([]byte) error { return nil })
+	found, err := r.exists(k)
 	return found && err == nil
 }
 

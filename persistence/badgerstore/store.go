@@ -243,6 +243,10 @@ func copyValue(item *badger.Item) (copied []byte, err error) {
 	return copied, err
 }
 
+func (r reader) exists(key key) (bool, error) {
+	return r.get(key, func([]byte) error { return nil })
+}
+
 // need is get for a key that another row promises.
 func (r reader) need(key key, use func(value []byte) error) error {
 	found, err := r.get(key, use)
