@@ -22,6 +22,7 @@ import (
 	"pact/engine/wire"
 	"pact/httpd/httpdtest"
 	"pact/loadtest/child"
+	"pact/loadtest/child/childtest"
 )
 
 const (
@@ -151,11 +152,8 @@ func TestMCPRefusesABadStart(t *testing.T) {
 
 // BenchmarkMCP starts the binary as `make build` makes it, once an iteration, and makes 1,000 calls on stdio.
 func BenchmarkMCP(b *testing.B) {
-	executable := filepath.Join(b.TempDir(), "pact")
-	build := exec.Command("go", "build", "-buildvcs=false", "-o", executable, ".")
-	build.Env = append(os.Environ(), "CGO_ENABLED=0")
-	output, err := build.CombinedOutput()
-	require.NoError(b, err, "%s", output)
+	b.Setenv("CGO_ENABLED", "0")
+	executable := childtest.Build(b)
 
 	measure := func(call string, args ...string) func(*testing.B) {
 		return func(b *testing.B) {

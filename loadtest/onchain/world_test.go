@@ -10,7 +10,6 @@ import (
 	"net/http/httptest"
 	"net/http/httputil"
 	"net/url"
-	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
@@ -26,6 +25,7 @@ import (
 	"pact/engine/money"
 	"pact/engine/wire"
 	"pact/loadtest/child"
+	"pact/loadtest/child/childtest"
 	"pact/rails/evm/evmtest"
 )
 
@@ -44,18 +44,7 @@ const (
 
 var executable string
 
-func TestMain(m *testing.M) {
-	dir, err := os.MkdirTemp("", "pact-onchain")
-	if err != nil {
-		panic(err)
-	}
-	defer os.RemoveAll(dir)
-	executable = filepath.Join(dir, "pact")
-	if output, err := exec.Command("go", "build", "-buildvcs=false", "-o", executable, "pact/cmd/pact").CombinedOutput(); err != nil {
-		panic(fmt.Sprintf("%v\n%s", err, output))
-	}
-	m.Run()
-}
+func TestMain(m *testing.M) { childtest.Main(m, &executable) }
 
 // route is one way for money to reach the escrow.
 type route struct {

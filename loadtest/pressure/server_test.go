@@ -11,7 +11,6 @@ import (
 	"net"
 	"net/http"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"regexp"
 	"strconv"
@@ -26,6 +25,7 @@ import (
 	"pact/engine"
 	"pact/engine/wire"
 	"pact/loadtest/child"
+	"pact/loadtest/child/childtest"
 )
 
 const (
@@ -36,18 +36,7 @@ const (
 
 var executable string
 
-func TestMain(m *testing.M) {
-	dir, err := os.MkdirTemp("", "pressure")
-	if err != nil {
-		panic(err)
-	}
-	defer os.RemoveAll(dir)
-	executable = filepath.Join(dir, "pact")
-	if output, err := exec.Command("go", "build", "-buildvcs=false", "-o", executable, "pact/cmd/pact").CombinedOutput(); err != nil {
-		panic(string(output))
-	}
-	m.Run()
-}
+func TestMain(m *testing.M) { childtest.Main(m, &executable) }
 
 type server struct {
 	*child.Server

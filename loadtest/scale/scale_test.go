@@ -3,7 +3,6 @@ package scale
 import (
 	"io"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -11,16 +10,15 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"pact/loadtest/child/childtest"
 )
 
 func TestTinyRunTakesEveryMeasureAndKeepsItsStore(t *testing.T) {
 	plan := Plan{
-		Executable: filepath.Join(t.TempDir(), "pact"), Dir: t.TempDir(),
+		Executable: childtest.Build(t), Dir: t.TempDir(),
 		Pacts: 120, TradeFor: 200 * time.Millisecond, Reads: 2, Deadlines: 5, Entrants: 3, BlobBytes: 3 << 20,
 	}
-	output, err := exec.Command("go", "build", "-o", plan.Executable, "pact/cmd/pact").CombinedOutput()
-	require.NoError(t, err, "%s", output)
-
 	report, err := plan.Run(t.Context(), io.Discard)
 	require.NoError(t, err)
 	taken := map[string]bool{}
