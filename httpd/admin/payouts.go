@@ -147,7 +147,7 @@ func fate(ctx context.Context, chain *evm.Chain, hash common.Hash) string {
 		return "unknown: " + err.Error()
 	}
 	result, depth := "succeeded", "confirmed"
-	if receipt.Status != 1 {
+	if receipt.Reverted() {
 		result = "reverted"
 	}
 	if !final {

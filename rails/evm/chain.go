@@ -38,7 +38,7 @@ type Log struct {
 // Receipt is the result of a mined transaction.
 type Receipt struct {
 	Transaction common.Hash    `json:"transactionHash"`
-	Status      hexutil.Uint64 `json:"status"` // 1 for success
+	Status      hexutil.Uint64 `json:"status"`
 	Block       hexutil.Uint64 `json:"blockNumber"`
 	BlockHash   common.Hash    `json:"blockHash"`
 	GasUsed     hexutil.Uint64 `json:"gasUsed"`
@@ -46,6 +46,9 @@ type Receipt struct {
 	L1Fee       *hexutil.Big   `json:"l1Fee"` // only on a rollup
 	Logs        []Log          `json:"logs"`
 }
+
+// Reverted reports whether the transaction was mined to no effect but its fee.
+func (r *Receipt) Reverted() bool { return r.Status != 1 }
 
 // Head returns the newest block.
 func (n *Node) Head(ctx context.Context) (Block, error) { return n.block(ctx, "latest") }

@@ -85,7 +85,7 @@ func (in *Intake) look(ctx context.Context, p payment) (rails.Outcome, error) {
 		if final, err := in.chain.IsFinal(ctx, mined, confirmed); !final {
 			return rails.Outcome{Detail: "is mined, but not yet confirmed"}, err
 		}
-		if mined.Status != 1 {
+		if mined.Reverted() {
 			return in.unlessPaid(ctx, p, mined.Block, rails.Outcome{Progress: rails.Failed, Detail: "was reverted"})
 		}
 		if log := in.find(p, mined.Logs); log != nil {

@@ -106,7 +106,7 @@ func (r *Intake) AwaitTransfer(ctx context.Context, bill rails.Bill, proof *rail
 	}
 	sum := r.sumTransfers(receipt, common.HexToAddress(string(proof.Sender)))
 	switch {
-	case receipt.Status != 1:
+	case receipt.Reverted():
 		return 0, rails.Reject(rails.Unverified, "the transaction reverted, so it paid nothing")
 	case uint64(block.Time)+clockSlack < seconds(bill.CreatedAt):
 		return 0, rails.Reject(rails.Unverified, "the transaction is over %d s older than the pact", clockSlack)

@@ -138,7 +138,7 @@ func (r *Intake) useIn(receipt *evm.Receipt, a authorization) *use {
 
 // tokenEvents returns the token's own logs. Among them an authorization's Transfer is the one right after its AuthorizationUsed.
 func (r *Intake) tokenEvents(receipt *evm.Receipt) []evm.Log {
-	if receipt.Status != 1 {
+	if receipt.Reverted() {
 		return nil
 	}
 	return slices.DeleteFunc(slices.Clone(receipt.Logs), func(log evm.Log) bool { return log.Emitter != r.Token || len(log.Topics) == 0 })

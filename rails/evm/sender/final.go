@@ -87,7 +87,7 @@ func (s *Sender) book(t *transfer) {
 
 func (s *Sender) outcomeOf(t *transfer, receipt *evm.Receipt) outcome {
 	switch {
-	case receipt.Status != 1:
+	case receipt.Reverted():
 		return reverted
 	case t.Kind != payout:
 		return done
