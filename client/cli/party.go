@@ -13,6 +13,7 @@ import (
 
 	"pact/client"
 	"pact/engine"
+	"pact/engine/stream"
 	"pact/engine/wire"
 )
 
@@ -74,7 +75,7 @@ func (cmd *statementCmd) Run(ctx context.Context, s *Session) error {
 	rows := [][]string{{"time", "pactId", "rail", "kind", "amount", "reference"}}
 	for _, line := range whole.Entries {
 		rows = append(rows, []string{
-			time.UnixMilli(int64(line.At)).UTC().Format("2006-01-02T15:04:05.000Z"), line.PactID.String(),
+			string(stream.TimeOf(line.At)), line.PactID.String(),
 			cell(string(line.Rail)), cell(string(line.Kind)), strconv.FormatInt(int64(line.Amount), 10), cell(line.Reference),
 		})
 	}

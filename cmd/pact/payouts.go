@@ -40,34 +40,3 @@ type retryPayoutCmd struct {
 func (cmd *retryPayoutCmd) Run(ctx context.Context, s *cli.Session) error {
 	return printList(ctx, s, cmd.Folder, "retried", admin.RetryPayout, admin.PayoutID{Pact: cmd.ID, Settlement: cmd.Settlement})
 }
-
-type attemptsCmd struct {
-	List    listAttemptsCmd    `cmd:"" default:"withargs" help:"List the payments whose outcome is not known yet." example:"pact attempts --data ./pact-data"`
-	Explain explainAttemptsCmd `cmd:"" help:"Show a pact's open payments, and what the chain says of them." example:"pact attempts explain $ID"`
-}
-
-type listAttemptsCmd struct {
-	Folder dataFlag `embed:""`
-}
-
-func (cmd *listAttemptsCmd) Run(ctx context.Context, s *cli.Session) error {
-	return printList(ctx, s, cmd.Folder, "attempts", admin.Attempts, struct{}{})
-}
-
-type explainAttemptsCmd struct {
-	cli.PactArg
-	Folder dataFlag `embed:""`
-}
-
-func (cmd *explainAttemptsCmd) Run(ctx context.Context, s *cli.Session) error {
-	return printList(ctx, s, cmd.Folder, "attempts", admin.ExplainAttempts, cmd.ID)
-}
-
-// printList prints the running server's answer as {name: [...]}.
-func printList[Q, T any](ctx context.Context, s *cli.Session, folder dataFlag, name string, call admin.Call[Q, T], question Q) error {
-	items, err := call.Ask(ctx, folder.Data, question)
-	if err != nil {
-		return err
-	}
-	return s.Print(map[string][]T{name: items})
-}
