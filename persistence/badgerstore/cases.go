@@ -16,7 +16,7 @@ func caseKey(id wire.PactID) key { return append(table(tableCase), id[:]...) }
 func (s *Store) SaveCase(pact *engine.Pact, c persistence.Case) error {
 	job := queueKey(engine.QueueVerdicts, persistence.Ticket{At: pact.Agenda()[engine.QueueVerdicts], Pact: pact.ID})
 	return s.write(func(b *batch) error {
-		if open, err := b.get(job, func([]byte) error { return nil }); err != nil || !open {
+		if open, err := b.exists(job); err != nil || !open {
 			return cmp.Or(err, persistence.ErrCaseClosed)
 		}
 		var old persistence.Case
