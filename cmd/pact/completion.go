@@ -43,7 +43,7 @@ type completeCmd struct {
 	Words []string `arg:"" optional:"" help:"Ignored; bash adds them."`
 }
 
-func (completeCmd) Run(parsed *kong.Context) error {
+func (completeCmd) Run(parsed *kong.Context) error { //nolint:unparam // kong needs this signature
 	offerDefaultFlags(parsed.Model.Node)
 	kongplete.Complete(parsed.Kong)
 	return nil
