@@ -167,6 +167,7 @@ func (s *Server) start() error {
 	if err := s.openOffice(&admin.Office{Export: s.export(store, blobStore), Desk: handlers.Funding, Evaluator: handlers.Evaluator, Payers: payers, Senders: senders}); err != nil {
 		return err
 	}
+	handlers.Explorer = newExplorer(handlers, senders)
 	s.serve(listener, handlers)
 	return nil
 }

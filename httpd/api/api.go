@@ -27,6 +27,7 @@ import (
 	"pact/engine"
 	"pact/engine/refusal"
 	"pact/engine/wire"
+	"pact/httpd/explorer"
 	"pact/httpd/limits"
 	"pact/httpd/onboarding"
 	"pact/httpd/signatures"
@@ -46,6 +47,7 @@ type API struct {
 	Access     *access.Access
 	Limits     *limits.Limits
 	Site       *onboarding.Site
+	Explorer   *explorer.Explorer
 	Signatures *signatures.Checker
 	Policy     *engine.Policy
 	// EvaluatorKeys, the present and the retired, sign the heads of histories.
@@ -103,7 +105,7 @@ func (a *API) router() fasthttp.RequestHandler {
 	r := router.New()
 	// A redirect would echo the request's Host.
 	r.RedirectTrailingSlash, r.RedirectFixedPath = false, false
-	for _, route := range a.Routes() {
+	for _, route := range slices.Concat(a.Routes(), a.explorerRoutes()) {
 		handler := a.serve(route.Method+" "+route.Path, route.handle)
 		r.Handle(route.Method, route.Path, handler)
 		if route.Method == fasthttp.MethodGet {
