@@ -2,7 +2,7 @@ version: "2"
 
 run:
   allow-parallel-runners: true
-  build-tags: [crash, rails, s3, sandbox]
+  build-tags: [browser, crash, rails, s3, sandbox]
 
 issues:
   max-issues-per-linter: 0

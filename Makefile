@@ -22,7 +22,7 @@ BASELINE       := loadtest/baseline
 PROMTOOL       := $(or $(shell command -v promtool),bin/prometheus/usr/bin/promtool)
 PEERS          := rails/evm/evmtest/peers
 
-.PHONY: build install dist test-dist run test simulate test-rails peers test-sandbox test-alerts test-blobs test-crash fixture fuzz lint bench bench-sandbox images
+.PHONY: build install dist test-dist run test simulate test-rails peers test-sandbox test-alerts test-blobs test-browser test-crash fixture fuzz lint bench bench-sandbox images
 
 build:
 	$(GO_BUILD) -o bin/pact ./cmd/pact
@@ -74,6 +74,10 @@ test-sandbox:
 test-blobs:
 	go test -race -count=1 -tags s3 ./persistence/blobs
 
+# Drives the explorer in Chromium. Without `chromium` on PATH it fails.
+test-browser:
+	go test -count=1 -tags browser -run Browser ./httpd/explorer
+
 # Mounts disk images of its own, so it needs Linux, root and mkfs.ext4. Without them it fails.
 test-crash:
 	go test -count=1 -parallel 4 -tags crash ./loadtest/crash -rounds 50
@@ -95,7 +99,7 @@ fixture:
 	go test -count=1 ./httpd/fixture -remake
 
 lint: $(LINTER)
-	go vet -tags crash,rails,s3,sandbox ./...
+	go vet -tags browser,crash,rails,s3,sandbox ./...
 	$(LINTER) run ./...
 
 # The data folders go under bin/, because /tmp is often in memory, where a sync costs nothing.

@@ -1,6 +1,7 @@
 package explorer_test
 
 import (
+	"fmt"
 	"net/http"
 	"net/url"
 	"strings"
@@ -108,8 +109,8 @@ func TestLongListsComeInPages(t *testing.T) {
 	assert.Equal(t, 5, strings.Count(w.page(pactPath(oldest)), "<h3>From"))
 	assert.Equal(t, 2, strings.Count(w.page(pactPath(oldest)+"?cursor=5"), "<h3>From"))
 	assert.NotContains(t, w.page(pactPath(oldest)+"?cursor=999"), "<h3>From")
-	for range 20 {
-		w.job("Count the primes.", "many")
+	for i := range 20 {
+		w.job(fmt.Sprint("Job ", i), "many")
 	}
 	for _, path := range []string{"/explore/pacts", "/explore/group?id=many", partyPath(w.buyer)} {
 		page := w.page(path)
