@@ -36,6 +36,9 @@ func (s summary) outflows() (flows []flow) {
 	if s.State.Ended() {
 		places := map[wire.PartyID]int{}
 		for _, payout := range s.Payouts {
+			if payout.Withdrawal || payout.Returns != nil {
+				continue // the way in is not drawn either
+			}
 			if _, seen := places[payout.Party]; !seen {
 				places[payout.Party] = len(flows)
 				flows = append(flows, flow{party: payout.Party})

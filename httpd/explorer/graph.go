@@ -56,7 +56,7 @@ func draw(pacts []summary) (g graph) {
 		if pact.Rail.Play {
 			caption += " (play)"
 		}
-		centre := g.add(row, &box{Title: stateWords[pact.State] + " pact", Caption: caption, Link: "/explore/pacts/" + pact.ID.String(), Pact: true})
+		centre := g.add(row, &box{Title: stateWords[pact.State], Caption: caption, Link: "/explore/pacts/" + pact.ID.String(), Pact: true})
 		for _, in := range inflows {
 			if earlier := paid[holder{pact.Rail.Name, in.party}]; earlier != nil {
 				g.Arrows = append(g.Arrows, arrow{earlier, centre, in.amount.String(), in.expected})

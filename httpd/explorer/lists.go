@@ -29,7 +29,7 @@ type summary struct {
 	RailName  wire.Rail       `json:"rail"`
 	CreatedAt wire.Millis     `json:"createdAt"`
 	Parties   []engine.Party  `json:"parties"`
-	Payouts   []engine.Payout `json:"payouts"`
+	Payouts   []engine.Payout `json:"-"` // from the store, since JSON does not mark withdrawals
 	Proposal  struct {
 		Distribution []engine.Share `json:"distribution"`
 	} `json:"proposal"`

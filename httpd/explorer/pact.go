@@ -3,7 +3,6 @@ package explorer
 import (
 	"slices"
 
-	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
 	"pact/engine"
@@ -88,10 +87,7 @@ func (v pactView) Owed() (sum money.Amount) {
 // termsView is terms as they were signed. They may have members that the rules do not read.
 type termsView struct{ raw jsontext.Value }
 
-func (t termsView) Known() (terms engine.Terms, _ error) {
-	err := json.Unmarshal(t.raw, &terms)
-	return terms, err
-}
+func (t termsView) Known() (engine.Terms, error) { return engine.ReadTerms(t.raw) }
 
 // JSON is indented only when it is shallow, since indentation grows with the square of the depth.
 func (t termsView) JSON() string {

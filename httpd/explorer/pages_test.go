@@ -150,3 +150,16 @@ func BenchmarkPages(b *testing.B) {
 		}
 	}
 }
+
+func TestAWithdrawalIsNotDrawnAsAGain(t *testing.T) {
+	w := newWorld(t)
+	id := w.job("Count the primes.", "g")
+	w.must(w.buyer.Fund(t.Context(), id))
+	w.must(w.buyer.Withdraw(t.Context(), id))
+	w.deliver(id, "Done.")
+	w.must(w.buyer.Cosign(t.Context(), id))
+	for _, path := range []string{pactPath(id), "/explore/group?id=g"} {
+		assert.Contains(t, w.page(path), "gets 0.20 USDC", path)
+		assert.NotContains(t, w.page(path), "gets 1.90 USDC", path)
+	}
+}

@@ -57,8 +57,8 @@ func TestTheGraphJoinsAChainAndSumsUpACrowd(t *testing.T) {
 		rows = append(rows, strings.Join(boxes, ", "))
 	}
 	assert.Equal(t, []string{
-		"a paid 8", "Settled pact 8", "b gets 4, c gets 4", "Settled pact 4", "d gets 4",
-		"z paid 5", "Settled pact 5", "p gets 1, q gets 1, r gets 1, 2 others gets 2",
+		"a paid 8", "Settled 8", "b gets 4, c gets 4", "Settled 4", "d gets 4",
+		"z paid 5", "Settled 5", "p gets 1, q gets 1, r gets 1, 2 others gets 2",
 	}, rows)
 	assert.Contains(t, g.Arrows, arrow{from: g.Rows[2][0], to: g.Rows[3][0], Label: "4.00 USDC"})
 }

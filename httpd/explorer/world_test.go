@@ -15,7 +15,6 @@ import (
 	"pact/engine/money"
 	"pact/engine/offers"
 	"pact/engine/wire"
-	"pact/httpd"
 	"pact/httpd/httpdtest"
 )
 
@@ -35,8 +34,8 @@ type world struct {
 	buyer, seller, evaluator *client.Client
 }
 
-func newWorld(t testing.TB, change ...func(*httpd.Settings)) *world {
-	w := &world{Server: httpdtest.Start(t, change...), t: t}
+func newWorld(t testing.TB) *world {
+	w := &world{Server: httpdtest.Start(t), t: t}
 	w.buyer, w.seller, w.evaluator = w.agent(), w.agent(), client.New(w.URL, w.Settings.EvaluatorKey)
 	return w
 }

@@ -1,11 +1,12 @@
-// Shows times in the reader's zone, and keeps a pact's page current. Every page also works without it.
+// Shows times in the reader's zone, centres wide graphs, and keeps a pact's page current. Every page also works without it.
 
 const local = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "long" });
 const pause = (ms) => new Promise((resume) => setTimeout(resume, ms));
 const status = document.body.appendChild(Object.assign(document.createElement("p"), { className: "status", role: "status" }));
 
-function localize() {
+function finish() {
   for (const time of document.querySelectorAll("time")) time.textContent = local.format(new Date(time.dateTime));
+  for (const graph of document.querySelectorAll(".graph")) graph.scrollLeft = (graph.scrollWidth - graph.clientWidth) / 2;
 }
 
 async function read(url, signal) {
@@ -24,14 +25,14 @@ function show(article, page) {
   document.title = page.title;
   article.replaceWith(fresh);
   twins(fresh)[place]?.focus({ preventScroll: true });
-  localize();
+  finish();
 }
 
 // A hidden tab gives up its connection, since a browser has only six for a server.
 let polling;
 document.addEventListener("visibilitychange", () => polling?.abort());
 
-localize();
+finish();
 for (let article; (article = document.querySelector("article[data-changes]")); await pause(500)) {
   if (document.hidden) continue;
   const { changes, version } = article.dataset;
