@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"slices"
 	"sync"
 	"time"
 
@@ -16,6 +17,7 @@ import (
 
 	"pact/actors/pacts"
 	"pact/actors/payer"
+	"pact/engine"
 	"pact/engine/money"
 	"pact/engine/wire"
 	"pact/persistence"
@@ -161,7 +163,40 @@ func (r *run) read(ctx context.Context) (blocksLeft uint64, waiting string, _ er
 	for i, row := range rows {
 		err = errors.Join(err, json.Unmarshal(row, &r.all[i]))
 	}
-	return 0, frontier.Unsettled, err
+	if err != nil {
+		return 0, "", err
+	}
+	since, err := r.oldestPayer()
+	if err != nil {
+		return 0, "", err
+	}
+	if since < hold.Since {
+		first, err := r.Sender.BlockBefore(ctx, since-margin, last)
+		if err != nil {
+			return 0, "", err
+		}
+		if first = max(first, 1); first < hold.First { // a Next of 0 means that nothing is read
+			hold.First, hold.Next = first, first
+			return r.read(ctx)
+		}
+	}
+	return 0, frontier.Unsettled, nil
+}
+
+// oldestPayer returns the creation time of the oldest pact that has made a payout which the store does not know.
+// That may have spent a transfer of any time in the pact's life, which its sender showed only after the backup.
+func (r *run) oldestPayer() (wire.Millis, error) {
+	since := r.hold.Since
+	for _, m := range r.all {
+		p, err := r.pact(m.Pact)
+		if err != nil {
+			return 0, err
+		}
+		if p != nil && !slices.ContainsFunc(p.Payouts, func(payout engine.Payout) bool { return payout.SettlementID == m.Settlement }) {
+			since = min(since, p.CreatedAt)
+		}
+	}
+	return since, nil
 }
 
 func (r *run) describe(ctx context.Context, report Report) (Report, error) {
