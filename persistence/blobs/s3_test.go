@@ -25,7 +25,7 @@ func startS3(t *testing.T) (remote blobs.Remote, dir string) {
 	root, log := t.TempDir(), filepath.Join(t.TempDir(), "log")
 	require.NoError(t, os.Mkdir(filepath.Join(root, "bucket"), 0o700))
 	server := exec.CommandContext(t.Context(), "rclone", "serve", "s3", root, "--addr", "127.0.0.1:0",
-		"--auth-key", "tester,very/secret", "--config", os.DevNull, "--cache-dir", t.TempDir(), "--dir-cache-time", "0s", "--log-file", log)
+		"--auth-key", "tester,very/secret", "--config", os.DevNull, "--cache-dir", t.TempDir(), "--log-file", log)
 	require.NoError(t, server.Start(), "these tests need rclone 1.65 or later")
 	t.Cleanup(func() { _ = server.Wait() })
 	var address []byte
