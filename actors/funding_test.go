@@ -268,3 +268,14 @@ func TestTheFundThatActivatesAPactBindsItsAddress(t *testing.T) {
 		s.EqualValues("wallet", address)
 	})
 }
+
+func TestAPayerWhoLooksShortOnlyOnceKeepsItsPlace(t *testing.T) {
+	run(t, func(s *server) {
+		p := s.createLive("job")
+		s.chainSays(rails.Short)
+		time.AfterFunc(time.Second/2, func() { s.chain.set(func() { s.chain.progress = rails.Paid }) })
+		funded, err := s.pay(p, s.fundCall(p, "wallet"), "pay", "first")
+		s.NoError(err)
+		s.True(funded.Snapshot.Pact.Party(buyer.Party()).Confirmed)
+	})
+}

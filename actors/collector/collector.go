@@ -120,7 +120,7 @@ func (c *Collector) collect(ctx context.Context, key attempt) error {
 	var sending sync.WaitGroup
 	defer sending.Wait()
 	defer cancel()
-	for party := funders[i].Party; ; {
+	for party, wasShort := funders[i].Party, false; ; {
 		// Asked on each round, since a sweep can find an attempt before its listener has run.
 		if _, unsent := c.unsent.LoadAndDelete(key); unsent {
 			sending.Go(func() {
@@ -140,10 +140,11 @@ func (c *Collector) collect(ctx context.Context, key attempt) error {
 			return c.report(key, engine.PaymentConfirmed{Party: party, Attempt: key.seq, Reference: outcome.Reference})
 		case outcome.Progress == rails.Failed:
 			return c.report(key, engine.PaymentFailed{Party: party, Attempt: key.seq})
-		case outcome.Progress == rails.Short:
+		case outcome.Progress == rails.Short && wasShort: // twice, since a node may show the payer's balance fall before it shows why
 			// Such attempts cost nothing to make, so each gives up its place in the pool, and only the sweeps look again.
 			return c.report(key, engine.PayerShort{Party: party, Attempt: key.seq})
 		}
+		wasShort = outcome.Progress == rails.Short
 		select {
 		case <-time.After(outcome.LookAgain):
 		case <-ctx.Done():

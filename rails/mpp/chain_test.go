@@ -377,3 +377,14 @@ func TestAPaymentWaitsForItsConfirmations(t *testing.T) {
 	l.chain.Mine(1)
 	l.paidOnce(admission, signed.Hash)
 }
+
+func TestAPayerWhoseMoneyIsNewerThanTheConfirmedBlockIsNotShort(t *testing.T) {
+	l := newLive(t)
+	l.intake.chain.Confirmations = 3
+	l.chain.SetBalance(l.payer.Address, 0)
+	l.chain.Mine(4)
+	l.chain.SetBalance(l.payer.Address, wealth)
+	l.chain.Mine(1)
+	admission, _ := l.open()
+	l.looks(admission, rails.Unknown)
+}

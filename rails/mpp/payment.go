@@ -97,7 +97,8 @@ func (in *Intake) look(ctx context.Context, p payment) (rails.Outcome, error) {
 		return in.unlessPaid(ctx, p, confirmed.Number, rails.Outcome{Progress: rails.Failed, Detail: "expired without paying"})
 	}
 	held, err := in.chain.Balance(ctx, p.Payer, confirmed.Number)
-	if err == nil && held.Cmp(big.NewInt(int64(p.Amount))) < 0 {
+	// A block from before the admission may be from before the payer had the money.
+	if err == nil && confirmed.Number >= p.Searched && held.Cmp(big.NewInt(int64(p.Amount))) < 0 {
 		return in.unlessPaid(ctx, p, confirmed.Number, rails.Outcome{Progress: rails.Short, Detail: "has not paid, and its payer lacks the balance"})
 	}
 	return rails.Outcome{Detail: fmt.Sprintf("has not paid, and can until the block time %d", p.ValidBefore)}, err
