@@ -120,7 +120,7 @@ func (c *Collector) collect(ctx context.Context, key attempt) error {
 	var sending sync.WaitGroup
 	defer sending.Wait()
 	defer cancel()
-	for party, wasShort := funders[i].Party, false; ; {
+	for party, wasShort := funders[i].Party, funders[i].Attempt.Released; ; {
 		// Asked on each round, since a sweep can find an attempt before its listener has run.
 		if _, unsent := c.unsent.LoadAndDelete(key); unsent {
 			sending.Go(func() {
