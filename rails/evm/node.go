@@ -59,8 +59,11 @@ func (e *NodeError) Error() string {
 	return fmt.Sprintf("the node refused %s: %s", e.Method, e.Message)
 }
 
-// Reverted reports whether a contract refused the call, and not the node itself.
-func (e *NodeError) Reverted() bool { return e.Code == 3 || strings.Contains(e.Message, "revert") }
+// IsRevert reports whether a contract refused a call, and not the node itself.
+func IsRevert(err error) bool {
+	refused, ok := errors.AsType[*NodeError](err)
+	return ok && (refused.Code == 3 || strings.Contains(refused.Message, "revert"))
+}
 
 // Ask makes one request. The result is decoded by encoding/json.
 func (n *Node) Ask(ctx context.Context, result any, method string, args ...any) error {

@@ -171,7 +171,7 @@ func (c charge) railData() engine.RailData {
 	return engine.RailData{
 		Live: true, Protocol: wire.MPP, Network: c.escrow.CAIP2(), Asset: evm.Spell(c.escrow.Token),
 		AssetSymbol: c.escrow.Symbol, Amount: c.amount, PayTo: c.escrow.EscrowAccount(),
-		Particular: wire.MustCanonical(particulars{Method: method, Intent: intent, MinFundingAmount: 10_000, Realm: c.realm, FeeMode: "payer"}),
+		Particular: wire.MustCanonical(particulars{Method: method, Intent: intent, MinFundingAmount: engine.MinLiveStake, Realm: c.realm, FeeMode: "payer"}),
 	}
 }
 

@@ -2,7 +2,6 @@ package mpp
 
 import (
 	"context"
-	"errors"
 	"math/big"
 
 	"github.com/ethereum/go-ethereum/common"
@@ -41,7 +40,7 @@ func checkMinable(ctx context.Context, chain *evm.Chain, head evm.Block, signed 
 		return err
 	}
 	_, err := chain.Call(ctx, signed.Sender, chain.Token, signed.Calls[0].Data, head.Number)
-	if reverted(err) {
+	if evm.IsRevert(err) {
 		return rails.Reject(rails.Unverified, "the token refuses the transfer: %v", err)
 	}
 	return err
@@ -52,11 +51,6 @@ func baseFee(block evm.Block) uint64 {
 		return 0
 	}
 	return block.BaseFee.ToInt().Uint64()
-}
-
-func reverted(err error) bool {
-	refused, ok := errors.AsType[*evm.NodeError](err)
-	return ok && refused.Reverted()
 }
 
 func checkNonce(ctx context.Context, chain *evm.Chain, head evm.Block, signed *tempo.Signed) (err error) {
@@ -81,7 +75,7 @@ func checkNonce(ctx context.Context, chain *evm.Chain, head evm.Block, signed *t
 func checkBalances(ctx context.Context, chain *evm.Chain, head evm.Block, signed *tempo.Signed, amount money.Amount) error {
 	need := func(token common.Address, units *big.Int) error {
 		word, err := chain.Call(ctx, signed.Sender, token, evm.BalanceOf.With(evm.Word(signed.Sender)), head.Number)
-		if reverted(err) {
+		if evm.IsRevert(err) {
 			return rails.Reject(rails.Unverified, "%s is not a token", token)
 		}
 		if held := new(big.Int).SetBytes(word); err == nil && held.Cmp(units) < 0 {

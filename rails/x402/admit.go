@@ -2,7 +2,6 @@ package x402
 
 import (
 	"context"
-	"errors"
 	"fmt"
 
 	"github.com/ethereum/go-ethereum/common/hexutil"
@@ -167,7 +166,7 @@ func (r *Intake) checkPayable(ctx context.Context, s stored, routeBound bool, he
 		return nil // it is good only from the next block on, so a trial would fail
 	}
 	_, err = r.chain.Call(ctx, r.Account, r.Token, s.Signed.callData(), head.Number)
-	if refused, ok := errors.AsType[*evm.NodeError](err); ok && refused.Reverted() {
+	if evm.IsRevert(err) {
 		return rails.Reject(rails.Unverified, "the token refuses this transfer: it may be paused, or %s may be blacklisted or a contract wallet", a.From)
 	}
 	return err

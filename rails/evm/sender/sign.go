@@ -158,7 +158,7 @@ func (s *Sender) prepare(ctx context.Context, d *draft, now view) error {
 		t.Reverts = earlier.Reverts
 	}
 	t.Data, d.transfer = s.dialect.call(t.To, t.Amount, t.Tag), t
-	if d.estimate, err = s.simulate(ctx, t.Data, now); !isRevert(err) {
+	if d.estimate, err = s.simulate(ctx, t.Data, now); !evm.IsRevert(err) {
 		return err
 	}
 	// A token that is paused, or a node that has not seen the deposit yet, is no fault of the recipient's.
@@ -175,7 +175,7 @@ func (s *Sender) prepareDeposit(ctx context.Context, d *draft, now view) (err er
 	}
 	d.transfer = &transfer{Name: d.name, Kind: deposit, Amount: a.Amount, Data: a.Data}
 	switch d.estimate, err = s.simulate(ctx, a.Data, now); {
-	case isRevert(err):
+	case evm.IsRevert(err):
 		return denial(fmt.Sprintf("the token refuses the authorization: %v", err))
 	case d.estimate > maxDepositGas:
 		return denial(fmt.Sprintf("the authorization takes more than %d gas", maxDepositGas))
@@ -194,11 +194,6 @@ func (s *Sender) simulate(ctx context.Context, data []byte, now view) (uint64, e
 func (s *Sender) probe(ctx context.Context, amount money.Amount, now view) error {
 	_, err := s.Chain.Call(ctx, s.escrow.Account, s.Chain.Token, s.dialect.call(s.escrow.Account, amount, Tag{}), now.head.Number)
 	return err
-}
-
-func isRevert(err error) bool {
-	refused, ok := errors.AsType[*evm.NodeError](err)
-	return ok && refused.Reverted()
 }
 
 // sign makes a transaction at the transfer's Rate, and adds it to those that are watched.

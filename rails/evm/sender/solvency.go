@@ -13,6 +13,7 @@ import (
 	"pact/engine/money"
 	"pact/engine/wire"
 	"pact/rails"
+	"pact/rails/evm"
 )
 
 const (
@@ -90,7 +91,7 @@ func (s *Sender) measure(ctx context.Context, now view) error {
 		}
 	}
 	frozen := s.probe(ctx, 0, now)
-	if frozen != nil && !isRevert(frozen) {
+	if frozen != nil && !evm.IsRevert(frozen) {
 		return frozen
 	}
 	s.publish(rails.Status{Solvent: covered, Balance: balance, Liabilities: liabilities, Reserve: reserve}, now, frozen != nil)
