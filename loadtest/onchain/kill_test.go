@@ -237,7 +237,14 @@ func TestKillBeforeAPayoutIsStored(t *testing.T) { testKillOfPayout(t, beforeSto
 
 func TestKillBeforeAStoredPayoutIsSent(t *testing.T) { testKillOfPayout(t, beforeSend, sellerIsUnpaid) }
 
-func TestKillAfterAPayoutIsSent(t *testing.T) { testKillOfPayout(t, afterSend, someoneIsPaid) }
+func TestKillAfterAPayoutIsSent(t *testing.T) {
+	// The two payouts leave at once, and the later nonce cannot be mined without the earlier.
+	afterBoth := func(trap *trap, _ *agent) {
+		var sent atomic.Int32
+		trap.w.node.After(sendMethod, trap.on(func(*evmtest.Call) bool { return sent.Add(1) >= 2 }))
+	}
+	testKillOfPayout(t, afterBoth, someoneIsPaid)
+}
 
 func TestKillBeforeAPayoutIsMarkedPaid(t *testing.T) {
 	// The server may still be reading the receipts of the deposits, whose logs name the two the other way round.
